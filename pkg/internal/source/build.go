@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -32,16 +31,4 @@ func build(ctx context.Context, run func(context.Context) ([]manifest.File, erro
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-}
-
-// oneLine keeps all of a library's message, which puts the cause last.
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
-
-func spendAll(total *budget, files []manifest.File) error {
-	for _, file := range files {
-		if err := total.spend(file.Name, int64(len(file.Data))); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,14 +2,13 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -46,17 +45,6 @@ func (c configMapSource) download(ctx context.Context) (snapshot, error) {
 	return snapshot{
 		files:       files,
 		origin:      "configmap/" + c.name,
-		changeCause: configMap.Annotations["kubernetes.io/change-cause"],
+		changeCause: configMap.Annotations[v1alpha1.AnnotationChangeCause],
 	}, nil
-}
-
-// get reads an object in the hub's namespace.
-func (e Env) get(ctx context.Context, kind, name string, into client.Object) error {
-	ctx, cancel := withTimeout(ctx, answerTimeout)
-	defer cancel()
-	key := client.ObjectKey{Namespace: e.Namespace, Name: name}
-	if err := e.Client.Get(ctx, key, into); err != nil {
-		return fmt.Errorf("reading %s %s: %w", kind, key, err)
-	}
-	return nil
 }

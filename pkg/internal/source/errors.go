@@ -3,6 +3,8 @@ package source
 import (
 	"errors"
 	"fmt"
+	"net/url"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -52,4 +54,40 @@ func summary(text string) string {
 		return r
 	}, fmt.Sprintf("%.*s", maxRunes, line))
 	return strings.TrimSpace(line)
+}
+
+// describe names a path, leaving out the parts of a URL that carry credentials.
+func describe(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	if !isURL(path) {
+		return path
+	}
+	u, err := url.Parse(path)
+	if err != nil {
+		return "a malformed URL"
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// withoutURL drops the URL that net/http puts in its errors, query and all.
+func withoutURL(err error) error {
+	if wrapper := new(url.Error); errors.As(err, &wrapper) {
+		return wrapper.Err
+	}
+	return err
+}
+
+// urlQuery matches a URL with a query, which may be a signature, in a message.
+var urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
+
+// oneLine keeps all of a library's message, which puts the cause last.
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
+
+func andMore(first string, others int) string {
+	if others == 0 {
+		return summary(first)
+	}
+	return fmt.Sprintf("%s and %d more", summary(first), others)
 }

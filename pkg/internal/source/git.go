@@ -12,7 +12,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -79,32 +78,18 @@ func (g gitSource) remote(ctx context.Context, address *url.URL) (gitRemote, []s
 	if g.env.commandLine {
 		return g.userRemote(ctx, address)
 	}
-	if g.spec.SecretRef == nil {
-		if address.Scheme == "ssh" {
+	if address.Scheme == "ssh" {
+		if g.spec.SecretRef == nil {
 			return nil, nil, invalidf("SSH needs a secretRef, to a Secret with the keys identity and known_hosts")
 		}
-		remote, err := newHTTPRemote(ctx, address, httpAccess{})
+		remote, err := fromSecret(ctx, g.env, g.spec.SecretRef.Name, func(data map[string][]byte) (gitRemote, error) {
+			return newSSHRemote(ctx, address, data)
+		})
 		return remote, nil, err
 	}
-	if address.Scheme == "http" {
-		return nil, nil, invalidf("credentials are never sent over plain HTTP: use https://, or remove the secretRef")
-	}
-
-	name := g.spec.SecretRef.Name
-	var secret corev1.Secret
-	if err := g.env.get(ctx, "Secret", name, &secret); err != nil {
-		return nil, nil, err
-	}
-	if address.Scheme == "ssh" {
-		remote, err := newSSHRemote(ctx, address, secret.Data)
-		if err != nil {
-			return nil, nil, fmt.Errorf("in Secret %s: %w", name, err)
-		}
-		return remote, nil, nil
-	}
-	access, err := parseHTTPAccess(secret.Data)
+	access, err := g.env.httpAccess(ctx, address, g.spec.SecretRef)
 	if err != nil {
-		return nil, nil, fmt.Errorf("in Secret %s: %w", name, err)
+		return nil, nil, err
 	}
 	remote, err := newHTTPRemote(ctx, address, access)
 	return remote, access.secrets, err

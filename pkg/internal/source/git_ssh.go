@@ -61,7 +61,7 @@ func parseIdentity(secret map[string][]byte) (ssh.Signer, error) {
 	}
 	signer, err := ssh.ParsePrivateKey(secret["identity"])
 	if errors.As(err, new(*ssh.PassphraseMissingError)) {
-		passphrase := strings.TrimRight(string(secret["password"]), "\r\n")
+		passphrase := secretText(secret["password"])
 		if signer, err = ssh.ParsePrivateKeyWithPassphrase(secret["identity"], []byte(passphrase)); err != nil {
 			return nil, invalidf("identity is encrypted, and the key password does not hold its passphrase")
 		}

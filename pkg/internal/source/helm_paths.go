@@ -61,7 +61,7 @@ func (c *Charts) readRemote(ctx context.Context, argument string, total *budget)
 		return snapshot{}, err
 	}
 	c.Rendered = true
-	return snap, spendAll(total, snap.files)
+	return snap, total.spendAll(snap.files)
 }
 
 func (c *Charts) readFromRepository(ctx context.Context, address string) (snapshot, error) {
@@ -119,5 +119,5 @@ func (c *Charts) renderFolder(ctx context.Context, t *tree, folder entry, total 
 	if err != nil {
 		return nil, err
 	}
-	return files, spendAll(total, files)
+	return files, total.spendAll(files)
 }

@@ -60,7 +60,7 @@ func (r Release) render(ctx context.Context, name string, from chartFiles) ([]ma
 			return nil, invalidf("it has no crds/, and renders no CRD: see whether one of its values, such as crds.enabled or installCRDs, turns them on")
 		}
 		files = append(files, rendered...)
-		return files, spendAll(&budget{}, files)
+		return files, new(budget).spendAll(files)
 	})
 	if err != nil {
 		return nil, chartError(name, err)

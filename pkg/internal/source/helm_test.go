@@ -54,9 +54,9 @@ func TestChartRepositoryIsFollowedWithinARange(t *testing.T) {
 	at := func(version string) *Loader {
 		return helmLoader(t, server.URL, version, crdsEnabled, chartLogin("s3cret", server.CA))
 	}
-	fails(t, helmLoader(t, server.URL, "", crdsEnabled, chartLogin("s3cret-not", server.CA)), false, "401")
-	fails(t, at("3.x"), true, "the newest is 2.0.0")
-	fails(t, at("latest"), true, "not a version or a semver range")
+	fails(t, helmLoader(t, server.URL, "", crdsEnabled, chartLogin("s3cret-not", server.CA)), unfetched, "401")
+	fails(t, at("3.x"), invalid, "the newest is 2.0.0")
+	fails(t, at("latest"), invalid, "not a version or a semver range")
 	loads(t, at(""), "Fox")
 	loads(t, at("v1.2.0"), "Cat")
 	loads(t, at("1.11.0-rc.1"), "Eel")
@@ -71,7 +71,7 @@ func TestChartRepositoryIsFollowedWithinARange(t *testing.T) {
 		t.Error("a release outside the range cost more than the index")
 	}
 	server.List("1.12.0", "widgets-2.1.0.tgz", []byte("other bytes"))
-	fails(t, l, false, "but the index says")
+	fails(t, l, unfetched, "but the index says")
 
 	// This server lets in only those who send no password.
 	elsewhere, packed := chartrepo.New(t, ""), packChart(t, "1.13.0", "Hen")
@@ -90,8 +90,8 @@ func TestChartInARegistryIsFollowedWithinARange(t *testing.T) {
 	at := func(version, password string) *Loader {
 		return helmLoader(t, "oci://"+server.Host+"/charts", version, crdsEnabled, chartLogin(password, server.CA))
 	}
-	fails(t, at("", "s3cret-not"), false, "401")
-	fails(t, at("2.0.0", "s3cret"), true, "the newest is 1.0.0")
+	fails(t, at("", "s3cret-not"), unfetched, "401")
+	fails(t, at("2.0.0", "s3cret"), invalid, "the newest is 1.0.0")
 
 	l := at("1.x", "s3cret")
 	if first := loads(t, l, "Cat"); loads(t, l, "Cat") != first || server.Downloads() != 1 {
@@ -123,7 +123,7 @@ func TestChartGivesTheCRDsOfItsEnabledSubcharts(t *testing.T) {
 	loads(t, renderLoader(t, `{"packed":{"enabled":false}}`, chart), "Cat", "Dog", "Fox")
 	loads(t, renderLoader(t, `{"tags":{"extras":false}}`, chart), "Cat", "Dog", "Eel")
 	delete(chart, "charts/packed-1.0.0.tgz")
-	fails(t, renderLoader(t, "{}", chart), true, "packed is missing from charts/")
+	fails(t, renderLoader(t, "{}", chart), invalid, "packed is missing from charts/")
 }
 
 func TestChartErrorsQuoteNoValues(t *testing.T) {
@@ -136,7 +136,7 @@ func TestChartErrorsQuoteNoValues(t *testing.T) {
 		"schema.json of widgets: .password (pattern)": {"values.schema.json": []byte(`{"properties":{"password":{"pattern":"^x"}}}`)},
 		"renders no CRD":                              {"templates/crds.yaml": nil},
 	} {
-		fails(t, renderLoader(t, crdsEnabled, more), true, want)
+		fails(t, renderLoader(t, crdsEnabled, more), invalid, want)
 	}
 }
 

@@ -184,10 +184,3 @@ func (h *httpSource) unpack(ctx context.Context, bodies [][]byte) (snapshot, err
 	}
 	return snap, nil
 }
-
-func andMore(first string, others int) string {
-	if others == 0 {
-		return summary(first)
-	}
-	return fmt.Sprintf("%s and %d more", summary(first), others)
-}

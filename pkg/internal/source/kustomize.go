@@ -53,7 +53,7 @@ func (t *tree) kustomize(ctx context.Context, folder entry, restriction types.Lo
 	if err != nil {
 		return nil, fmt.Errorf("building the kustomization in %s: %w", folder.name, err)
 	}
-	return files, spendAll(total, files)
+	return files, total.spendAll(files)
 }
 
 func runKustomize(fsys *kustomizeFS, folder entry, restriction types.LoadRestrictions) ([]manifest.File, error) {

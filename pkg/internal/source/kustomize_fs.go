@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -91,19 +90,6 @@ func (k *kustomizeFS) load(file entry) ([]byte, error) {
 		return nil, err
 	}
 	return prepareInput(file.name, data)
-}
-
-// readEntry reads one file of the tree.
-func (t *tree) readEntry(file entry, total *budget) ([]byte, error) {
-	if !file.info.Mode().IsRegular() {
-		return nil, invalidf("%s is not a regular file; pipes, devices and Git submodules are not read", file.name)
-	}
-	f, err := t.fsys.Open(file.resolved)
-	if err != nil {
-		return nil, err
-	}
-	read, err := total.read(file.name, f)
-	return read.Data, errors.Join(err, f.Close())
 }
 
 // kustomizationsIn returns the paths of a folder's kustomization files.

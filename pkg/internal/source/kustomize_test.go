@@ -32,7 +32,7 @@ func TestKustomizationIsBuiltFromAllOfTheRepository(t *testing.T) {
 			t.Errorf("%s: the patch or the label is missing: %v, %v", path, cat.Spec.Names, cat.Labels)
 		}
 	}
-	fails(t, gitLoader(v1alpha1.GitSource{URL: server.URL}), true, "base is a kustomization inside a plain folder")
+	fails(t, gitLoader(v1alpha1.GitSource{URL: server.URL}), invalid, "base is a kustomization inside a plain folder")
 }
 
 func TestKustomizationReachesNothingOutsideTheSource(t *testing.T) {
@@ -81,7 +81,7 @@ func TestKustomizationReachesNothingOutsideTheSource(t *testing.T) {
 				"source/kustomization.yaml":        []byte("resources: [cats.yaml, nested]"),
 				"source/nested/kustomization.yaml": []byte(strings.ReplaceAll(field, "URL", server.URL+"/a/b")),
 			}, map[string]string{"source/link.yaml": "../cats.yaml"})
-			fails(t, directoryLoader(root+"/source", "."), true, want)
+			fails(t, directoryLoader(root+"/source", "."), invalid, want)
 		})
 	}
 }
@@ -93,7 +93,7 @@ func TestKustomizationThatMultipliesItsBasesIsRefused(t *testing.T) {
 		layers[fmt.Sprintf("%d/kustomization.yaml", i)] = fmt.Appendf(nil, "resources: [../%d, ../%[1]d/]", i+1)
 	}
 	writeTree(t, root, layers, nil)
-	fails(t, directoryLoader(root, "0"), true, "more often than the limit")
+	fails(t, directoryLoader(root, "0"), invalid, "more often than the limit")
 }
 
 func TestKustomizationLosesNoDocumentOfAFile(t *testing.T) {

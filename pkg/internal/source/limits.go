@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -45,13 +46,22 @@ func (b *budget) spend(name string, size int64) error {
 	return nil
 }
 
+func (b *budget) spendAll(files []manifest.File) error {
+	for _, file := range files {
+		if err := b.spend(file.Name, int64(len(file.Data))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // read reads a file whose size is not known beforehand, or not to be trusted.
-func (b *budget) read(name string, r io.Reader) (manifest.File, error) {
+func (b *budget) read(name string, r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, manifest.MaxFileSize+1))
 	if err != nil {
-		return manifest.File{}, fmt.Errorf("reading %s: %w", name, err)
+		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	return manifest.File{Name: name, Data: data}, b.spend(name, int64(len(data)))
+	return data, b.spend(name, int64(len(data)))
 }
 
 // checkNodes refuses YAML whose keys and values would take a parser gigabytes.
@@ -79,4 +89,8 @@ func (c *cappedReader) Read(p []byte) (int, error) {
 
 func limitListing(r io.Reader) io.Reader {
 	return &cappedReader{r: r, what: "the list of refs", limit: maxGitListing}
+}
+
+func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %s: %w", limit, context.DeadlineExceeded))
 }

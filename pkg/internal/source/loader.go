@@ -7,26 +7,10 @@ package source
 import (
 	"context"
 	"fmt"
-	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
-
-// Env is what the hub lends to its sources.
-type Env struct {
-	// Client reads Secrets, ConfigMaps and Flux sources. It should not be cached.
-	Client client.Reader
-	// Namespace is the hub's.
-	Namespace string
-	// Root is the hub's --source-root. Empty disables directory sources.
-	Root string
-
-	// commandLine says that there is no hub, and the user's own logins apply.
-	commandLine bool
-}
 
 // Spec is all that decides what a set's revisions hold.
 type Spec struct {
@@ -184,8 +168,4 @@ func (s snapshot) parse(ctx context.Context) (*Content, error) {
 		return nil, invalidf("%s: %w", s.origin, err)
 	}
 	return &Content{Bundle: bundle, Origin: s.origin, ChangeCause: summary(s.changeCause)}, nil
-}
-
-func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %s: %w", limit, context.DeadlineExceeded))
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -32,22 +31,11 @@ func (e Env) registryAccess(ctx context.Context, ref *v1alpha1.LocalReference) (
 	case ref == nil:
 		return registryAccess{credential: anyRegistry(auth.EmptyCredential)}, nil
 	}
-	var secret corev1.Secret
-	if err := e.get(ctx, "Secret", ref.Name, &secret); err != nil {
-		return registryAccess{}, err
-	}
-	access, err := parseRegistryAccess(secret.Data)
-	if err != nil {
-		return access, fmt.Errorf("in Secret %s: %w", ref.Name, err)
-	}
-	return access, nil
+	return fromSecret(ctx, e, ref.Name, parseRegistryAccess)
 }
 
 func parseRegistryAccess(data map[string][]byte) (access registryAccess, err error) {
-	login := auth.Credential{
-		Username: strings.TrimRight(string(data["username"]), "\r\n"),
-		Password: strings.TrimRight(string(data["password"]), "\r\n"),
-	}
+	login := auth.Credential{Username: secretText(data["username"]), Password: secretText(data["password"])}
 	access.credential = anyRegistry(login)
 	switch config := data[corev1.DockerConfigJsonKey]; {
 	case len(config) > 0:
@@ -117,7 +105,7 @@ func dockerLogin(ctx context.Context, host string) (auth.Credential, error) {
 func secretsOf(login auth.Credential) []string {
 	secrets := []string{login.RefreshToken, login.AccessToken}
 	if login.Password != "" {
-		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(login.Username+":"+login.Password)), login.Password)
+		secrets = append(secrets, basicAccess(login.Username, login.Password).secrets...)
 	}
 	return secrets
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,21 +61,6 @@ func (c *Charts) readArgument(ctx context.Context, argument string, stdin io.Rea
 	}
 	files, err := c.readPath(ctx, argument, stdin, total)
 	return snapshot{files: files, origin: describe(argument)}, err
-}
-
-// describe names a path, leaving out the parts of a URL that carry credentials.
-func describe(path string) string {
-	if path == "-" {
-		return "stdin"
-	}
-	if !isURL(path) {
-		return path
-	}
-	u, err := url.Parse(path)
-	if err != nil {
-		return "a malformed URL"
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
 func isURL(path string) bool { return strings.Contains(path, "://") }
@@ -139,12 +123,4 @@ func (c *Charts) readStream(ctx context.Context, name, inner string, total *budg
 	case <-ctx.Done():
 		return nil, fmt.Errorf("reading %s: %w", name, context.Cause(ctx))
 	}
-}
-
-// withoutURL drops the URL that net/http puts in its errors, query and all.
-func withoutURL(err error) error {
-	if wrapper := new(url.Error); errors.As(err, &wrapper) {
-		return wrapper.Err
-	}
-	return err
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 
@@ -98,17 +97,4 @@ func readURL(ctx context.Context, address string) ([]byte, error) {
 		return nil, redact(err, access.secrets)
 	}
 	return data, file.verify()
-}
-
-// accessOf turns the user:password or the token in a URL into basic authentication.
-func accessOf(login *url.Userinfo) httpAccess {
-	if login == nil {
-		return httpAccess{}
-	}
-	password, hasPassword := login.Password()
-	access := basicAccess(login.Username(), password)
-	if !hasPassword {
-		access.secrets = append(access.secrets, login.Username())
-	}
-	return access
 }

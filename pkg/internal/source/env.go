@@ -1,0 +1,51 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Env is what the hub lends to its sources.
+type Env struct {
+	// Client reads Secrets, ConfigMaps and Flux sources. It should not be cached.
+	Client client.Reader
+	// Namespace is the hub's.
+	Namespace string
+	// Root is the hub's --source-root. Empty disables directory sources.
+	Root string
+
+	// commandLine says that there is no hub, and the user's own logins apply.
+	commandLine bool
+}
+
+// get reads an object in the hub's namespace.
+func (e Env) get(ctx context.Context, kind, name string, into client.Object) error {
+	ctx, cancel := withTimeout(ctx, answerTimeout)
+	defer cancel()
+	key := client.ObjectKey{Namespace: e.Namespace, Name: name}
+	if err := e.Client.Get(ctx, key, into); err != nil {
+		return fmt.Errorf("reading %s %s: %w", kind, key, err)
+	}
+	return nil
+}
+
+// fromSecret reads a Secret in the hub's namespace, and has parse make sense of it.
+func fromSecret[T any](ctx context.Context, env Env, name string, parse func(data map[string][]byte) (T, error)) (T, error) {
+	var secret corev1.Secret
+	if err := env.get(ctx, "Secret", name, &secret); err != nil {
+		var none T
+		return none, err
+	}
+	parsed, err := parse(secret.Data)
+	if err != nil {
+		err = fmt.Errorf("in Secret %s: %w", name, err)
+	}
+	return parsed, err
+}
+
+// secretText drops the newline that a key made with --from-file usually ends in.
+func secretText(value []byte) string { return strings.TrimRight(string(value), "\r\n") }
