@@ -43,7 +43,7 @@ func TestRevisionsAreSplitRestoredMendedAndCollected(t *testing.T) {
 	store := func() *Store { return NewStore(server.Client, server.Client, "default") }
 	parts := func() []corev1.ConfigMap {
 		var list corev1.ConfigMapList
-		must(t, server.Client.List(ctx, &list, client.HasLabels{LabelOwner}))
+		must(t, server.Client.List(ctx, &list, client.HasLabels{labelOwner}))
 		return list.Items
 	}
 	large, small := noisy(t, 2<<20), noisy(t, 10)

@@ -29,8 +29,8 @@ const (
 	partSize = 900 << 10
 	dataKey  = "crds.json.gz"
 
-	// LabelOwner marks the parts of stored revisions, and holds their set's UID.
-	LabelOwner       = "crdfleet.io/revision-of"
+	// labelOwner marks the parts of stored revisions, and holds their set's UID.
+	labelOwner       = "crdfleet.io/revision-of"
 	annotationDigest = "crdfleet.io/digest"
 	annotationFormat = "crdfleet.io/format"
 	annotationParts  = "crdfleet.io/parts"
@@ -79,7 +79,7 @@ func (s *Store) Put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.
 		err := s.writer.Create(ctx, &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: s.namespace, Name: partName(set, digest, i),
-				Labels:      map[string]string{v1alpha1.LabelSet: set.Name, LabelOwner: string(set.UID)},
+				Labels:      map[string]string{v1alpha1.LabelSet: set.Name, labelOwner: string(set.UID)},
 				Annotations: map[string]string{annotationDigest: digest, annotationFormat: format, annotationParts: strconv.Itoa(len(parts))},
 				// This cleans up after a set whose finalizer was taken off by hand.
 				OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "CRDSet", Name: set.Name, UID: set.UID}},
@@ -154,7 +154,7 @@ func (s *Store) read(ctx context.Context, set *v1alpha1.CRDSet, digest string) (
 func (s *Store) remove(ctx context.Context, set *v1alpha1.CRDSet, unwanted func(digest string) bool) error {
 	parts := &metav1.PartialObjectMetadataList{}
 	parts.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMapList"))
-	if err := s.reader.List(ctx, parts, client.InNamespace(s.namespace), client.MatchingLabels{LabelOwner: string(set.UID)}); err != nil {
+	if err := s.reader.List(ctx, parts, client.InNamespace(s.namespace), client.MatchingLabels{labelOwner: string(set.UID)}); err != nil {
 		return err
 	}
 	for _, part := range parts.Items {
