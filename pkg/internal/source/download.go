@@ -30,7 +30,7 @@ type reply struct {
 	body      []byte
 }
 
-// fetchURL gets a file or an archive. Its errors show no credential.
+// fetchURL gets a file or an archive. Its errors have to go through redact.
 func fetchURL(ctx context.Context, client *http.Client, address *url.URL, conditions http.Header) (reply, error) {
 	name := describe(address.String())
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
@@ -42,7 +42,7 @@ func fetchURL(ctx context.Context, client *http.Client, address *url.URL, condit
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return reply{}, fmt.Errorf("fetching %s: %s", name, urlQuery.ReplaceAllString(withoutURL(err).Error(), "$1"))
+		return reply{}, fmt.Errorf("fetching %s: %w", name, withoutURL(err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	got := reply{header: response.Header, location: describe(response.Request.URL.String())}

@@ -24,8 +24,11 @@ func IsInvalid(err error) bool {
 	return errors.As(err, new(invalidError))
 }
 
+// urlQuery matches the query of a URL, absolute or relative, in a message.
+var urlQuery = regexp.MustCompile(`\?[^\s"]+`)
+
 // redact takes secrets out of an error, since a server can repeat what it was
-// sent in a redirect or a malformed reply.
+// sent in a redirect or a malformed reply. Queries go too: one may be a signature.
 func redact(err error, secrets []string) error {
 	message := err.Error()
 	for _, secret := range secrets {
@@ -33,7 +36,7 @@ func redact(err error, secrets []string) error {
 			message = strings.ReplaceAll(message, secret, "[redacted]")
 		}
 	}
-	switch {
+	switch message = urlQuery.ReplaceAllString(message, ""); {
 	case message == err.Error():
 		return err
 	case IsInvalid(err):
@@ -78,9 +81,6 @@ func withoutURL(err error) error {
 	}
 	return err
 }
-
-// urlQuery matches a URL with a query, which may be a signature, in a message.
-var urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
 
 // oneLine keeps all of a library's message, which puts the cause last.
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -103,7 +103,7 @@ func downloadFluxArtifact(ctx context.Context, address string, want digest.Diges
 	}
 	got, err := fetchURL(ctx, newHTTPClient(ctx, u, httpAccess{}), u, nil)
 	if err != nil {
-		return nil, err
+		return nil, redact(err, nil)
 	}
 	// This is worth another try: Flux may be rewriting the file.
 	if sum := want.Algorithm().FromBytes(got.body); sum != want {

@@ -133,3 +133,21 @@ func TestHTTPCredentialsGoOnlyToTheFirstHost(t *testing.T) {
 		SecretRef: &v1alpha1.LocalReference{Name: newSecret(t, files{"bearerToken": []byte("s3cret"), "ca.crt": ca}).Name},
 	}}, hubEnv(t)), "Ant", "Bee", "Cat")
 }
+
+func TestSignatureInABrokenRedirectReachesNoError(t *testing.T) {
+	for _, location := range []string{"http://127.0.0.1:port/crds?signature=s3cret", "/%zz?signature=s3cret", "%zz?signature=s3cret"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", location)
+			w.WriteHeader(http.StatusFound)
+		}))
+		t.Cleanup(server.Close)
+		for kind, spec := range map[string]v1alpha1.Source{
+			"git":  {Git: &v1alpha1.GitSource{URL: server.URL}},
+			"http": {HTTP: &v1alpha1.HTTPSource{URLs: []string{server.URL}}},
+			"helm": {Helm: &v1alpha1.HelmSource{Repository: server.URL, Chart: "widgets"}},
+			"oci":  {OCI: &v1alpha1.OCISource{Ref: server.Listener.Addr().String() + "/crds", PlainHTTP: true}},
+		} {
+			t.Run(kind, func(t *testing.T) { fails(t, newLoader(spec, Env{}), unfetched, "Location") })
+		}
+	}
+}

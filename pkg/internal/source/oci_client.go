@@ -78,7 +78,7 @@ func (r *ociRepository) explain(ctx context.Context, err error) error {
 	case errors.Is(err, errdef.ErrNotFound):
 		err = errors.New("the registry does not have it: check the repository, and the tag or digest")
 	default:
-		err = errors.New(summary(urlQuery.ReplaceAllString(redact(withoutURL(err), r.secrets).Error(), "$1")))
+		err = errors.New(summary(redact(withoutURL(err), r.secrets).Error()))
 	}
 	return fmt.Errorf("%s: %w", r.Reference, redact(err, r.secrets))
 }
