@@ -40,28 +40,26 @@ func (r *Release) AddValues(name string) error {
 	return nil
 }
 
-// readRemote returns errNotAChart unless argument is a chart in a registry, or
-// helm+REPOSITORY/CHART[@VERSION].
-func (c *Charts) readRemote(ctx context.Context, argument string, total *budget) (snapshot, error) {
+// readRemote renders helm+REPOSITORY/CHART[@VERSION], or an oci:// reference that
+// turns out to be a chart. For any other argument, isChart is false.
+func (c *Charts) readRemote(ctx context.Context, argument string, total *budget) (snap snapshot, isChart bool, err error) {
 	ctx, cancel := withTimeout(ctx, loadTimeout)
 	defer cancel()
-	var (
-		snap snapshot
-		err  error
-	)
 	switch {
 	case isURL(argument) && strings.HasPrefix(argument, "helm+"):
 		snap, err = c.readFromRepository(ctx, strings.TrimPrefix(argument, "helm+"))
 	case strings.HasPrefix(argument, "oci://"):
-		snap, err = c.readFromRegistry(ctx, argument)
+		if snap, err = c.readFromRegistry(ctx, argument); errors.Is(err, errNotAChart) {
+			return snapshot{}, false, nil
+		}
 	default:
-		err = errNotAChart
+		return snapshot{}, false, nil
 	}
 	if err != nil {
-		return snapshot{}, err
+		return snapshot{}, true, err
 	}
 	c.Rendered = true
-	return snap, total.spendAll(snap.files)
+	return snap, true, total.spendAll(snap.files)
 }
 
 func (c *Charts) readFromRepository(ctx context.Context, address string) (snapshot, error) {

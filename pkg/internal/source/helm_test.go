@@ -193,3 +193,16 @@ func TestIndexWithTooManyValuesIsNotParsed(t *testing.T) {
 	defer server.Close()
 	fails(t, newLoader(v1alpha1.Source{Helm: &v1alpha1.HelmSource{Repository: server.URL, Chart: "widgets"}}, Env{}), invalid, "more keys and values than the limit")
 }
+
+func TestArtifactThatIsNamedAsAChartIsSaidToBeNone(t *testing.T) {
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := registry.New(t, registry.Options{})
+	server.PushFlux(t, "team/crds", "1.0.0", registry.TarGz(t, files{"a.yaml": crd("Ant")}, nil))
+
+	_, err := new(Charts).LoadPaths(t.Context(), []string{"helm+oci://" + server.Host + "/team/crds@1.0.0"}, nil)
+	wantError(t, err, invalid, "not a Helm chart")
+
+	content, err := new(Charts).LoadPaths(t.Context(), []string{"oci://" + server.Host + "/team/crds:1.0.0"}, nil)
+	must(t, err)
+	wantKinds(t, content, "Ant")
+}

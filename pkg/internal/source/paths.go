@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -49,7 +48,7 @@ func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader)
 }
 
 func (c *Charts) readArgument(ctx context.Context, argument string, stdin io.Reader, total *budget) (snapshot, error) {
-	if chart, err := c.readRemote(ctx, argument, total); !errors.Is(err, errNotAChart) {
+	if chart, isChart, err := c.readRemote(ctx, argument, total); isChart {
 		return chart, err
 	}
 	remote, err := remoteKind(argument)
