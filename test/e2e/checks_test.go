@@ -3,12 +3,10 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/go-cmp/cmp"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,10 +87,10 @@ func (s *set) status(judge func(v1alpha1.CRDSetStatus) error) check {
 	})
 }
 
-func (s *set) at(commit string) check {
+func (s *set) at(origin string) check {
 	return s.status(func(status v1alpha1.CRDSetStatus) error {
-		if status.Revision == nil || !strings.Contains(status.Revision.Origin, commit[:7]) {
-			return fmt.Errorf("revision is %+v, want commit %s; conditions: %+v", status.Revision, commit, status.Conditions)
+		if status.Revision == nil || status.Revision.Origin != origin {
+			return fmt.Errorf("revision is %+v, want origin %s; conditions: %+v", status.Revision, origin, status.Conditions)
 		}
 		return nil
 	})
@@ -116,6 +114,13 @@ func (s *set) notReady(reasons ...string) check {
 	})
 }
 
+// established holds while every member serves the set's CRDs, whatever is left to do.
+func (s *set) established() check {
+	return s.status(func(status v1alpha1.CRDSetStatus) error {
+		return hasCondition(status.Conditions, v1alpha1.ConditionEstablished, metav1.ConditionTrue, "")
+	})
+}
+
 func (s *set) counts(want v1alpha1.ClusterCounts) check {
 	return s.status(func(status v1alpha1.CRDSetStatus) error {
 		if diff := cmp.Diff(&want, status.Clusters); diff != "" {
@@ -123,108 +128,6 @@ func (s *set) counts(want v1alpha1.ClusterCounts) check {
 		}
 		return nil
 	})
-}
-
-func (m *member) status(judge func(v1alpha1.ManagedClusterStatus) error) check {
-	return inspect(m.fleet, m.cluster, m.object(), func(o *v1alpha1.ManagedCluster) error { return judge(o.Status) })
-}
-
-func (m *member) connected() check {
-	return m.status(func(status v1alpha1.ManagedClusterStatus) error {
-		return hasCondition(status.Conditions, v1alpha1.ConditionConnected, metav1.ConditionTrue, v1alpha1.ReasonConnected)
-	})
-}
-
-func (m *member) disconnected(reason, inMessage string) check {
-	return m.status(func(status v1alpha1.ManagedClusterStatus) error {
-		c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionConnected)
-		if c == nil || c.Status == metav1.ConditionTrue || c.Reason != reason || !strings.Contains(c.Message, inMessage) {
-			return fmt.Errorf("want not Connected for %s, mentioning %q; have %+v", reason, inMessage, c)
-		}
-		return nil
-	})
-}
-
-// entry has the set's entry in the member's status judged.
-func (m *member) entry(s *set, judge func(v1alpha1.SetStatus) error) check {
-	return m.status(func(status v1alpha1.ManagedClusterStatus) error {
-		for _, entry := range status.Sets {
-			if entry.Name == s.name {
-				return judge(entry)
-			}
-		}
-		return fmt.Errorf("no entry for %s in %+v", s.name, status)
-	})
-}
-
-func (m *member) in(s *set, state v1alpha1.State) check {
-	return m.entry(s, func(entry v1alpha1.SetStatus) error {
-		if entry.State != state {
-			return fmt.Errorf("want %s, have %+v", state, entry)
-		}
-		return nil
-	})
-}
-
-// stuck holds while the set is not Synced, and its entry has the text.
-func (m *member) stuck(s *set, text string) check {
-	return m.entry(s, func(entry v1alpha1.SetStatus) error {
-		if entry.State == v1alpha1.StateSynced || !strings.Contains(fmt.Sprintf("%+v", entry), text) {
-			return fmt.Errorf("want not Synced, mentioning %q; have %+v", text, entry)
-		}
-		return nil
-	})
-}
-
-func (m *member) live(name string, judge func(*apiextensionsv1.CustomResourceDefinition) error) check {
-	return inspect(m.fleet, m.server, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}, judge)
-}
-
-// has holds while the member has the CRD with exactly this spec.
-func (m *member) has(crd *apiextensionsv1.CustomResourceDefinition) check {
-	want := crd.DeepCopy()
-	apiextensionsv1.SetDefaults_CustomResourceDefinition(want)
-	return m.live(crd.Name, func(live *apiextensionsv1.CustomResourceDefinition) error {
-		if live.DeletionTimestamp != nil {
-			return errors.New("is being deleted")
-		}
-		if diff := cmp.Diff(want.Spec, live.Spec); diff != "" {
-			return fmt.Errorf("spec (-want +got):\n%s", diff)
-		}
-		return nil
-	})
-}
-
-func (m *member) controlledBy(s *set, crd *apiextensionsv1.CustomResourceDefinition) check {
-	return m.live(crd.Name, func(live *apiextensionsv1.CustomResourceDefinition) error {
-		if live.Labels[v1alpha1.LabelSet] != s.name {
-			return fmt.Errorf("labels are %v, want set %s", live.Labels, s.name)
-		}
-		return nil
-	})
-}
-
-// released holds while the CRD has none of crdfleet's labels and annotations.
-func (m *member) released(crd *apiextensionsv1.CustomResourceDefinition) check {
-	return m.live(crd.Name, func(live *apiextensionsv1.CustomResourceDefinition) error {
-		for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(live.Labels)), maps.Keys(live.Annotations)) {
-			if strings.HasPrefix(key, "crdfleet.io/") {
-				return fmt.Errorf("still has %s", key)
-			}
-		}
-		return nil
-	})
-}
-
-// watches holds while the hub has so many watches open on the member.
-func (m *member) watches(want int) check {
-	return func() error {
-		open := m.server.Requests(m.t, harness.Filter{User: m.user.Name, Verbs: []string{"watch"}, Open: true})
-		if len(open) != want {
-			return fmt.Errorf("%s: want %d open watches, have %v", m.name, want, open)
-		}
-		return nil
-	}
 }
 
 // none holds while the server has seen no matching request.
@@ -248,5 +151,17 @@ func (f *fleet) metric(least float64, name string, labels ...string) check {
 			return fmt.Errorf("%s%v is %v, want at least %v", name, labels, series, least)
 		}
 		return nil
+	}
+}
+
+// announced holds once the named object has an Event with that reason.
+func (f *fleet) announced(object, reason string) check {
+	return func() error {
+		var events corev1.EventList
+		err := f.cluster.Client.List(f.t.Context(), &events, client.MatchingFields{"involvedObject.name": object, "reason": reason})
+		if err == nil && len(events.Items) == 0 {
+			return fmt.Errorf("%s has no event %s", object, reason)
+		}
+		return err
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -23,15 +22,7 @@ func (f *fleet) widgetDefinition(more string) v1alpha1.Definition {
 // define creates a set that has no repository.
 func (f *fleet) define(name string, policy v1alpha1.Policy, definitions ...v1alpha1.Definition) *set {
 	f.t.Helper()
-	s := &set{fleet: f, name: name}
-	object := s.object()
-	object.Spec = v1alpha1.CRDSetSpec{
-		Source:          v1alpha1.Source{Definitions: definitions},
-		ClusterSelector: metav1.LabelSelector{MatchLabels: map[string]string{"fleet": f.name}},
-		Policy:          policy,
-	}
-	f.create(object)
-	return s
+	return f.newSet(name, v1alpha1.CRDSetSpec{Source: v1alpha1.Source{Definitions: definitions}, Policy: policy})
 }
 
 func TestDefinitionsFollowEditsAndRefuseAMisspeltSchema(t *testing.T) {
@@ -55,5 +46,5 @@ func TestDefinitionsFollowEditsAndRefuseAMisspeltSchema(t *testing.T) {
 	f.now(m.has(f.widget()))
 
 	edit(`,"colour":{"type":"string"}`)
-	f.eventually(m.has(f.widget(harness.WithField("colour", "string"))), s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Synced: 1}))
+	f.eventually(m.has(f.widget(withColour)), s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Synced: 1}))
 }

@@ -22,13 +22,6 @@ const (
 	rivalAnnotation = "crdfleet.io/also-claimed-by"
 )
 
-// unregistered returns a member that no Secret stands for yet.
-func (f *fleet) unregistered() *member {
-	server := harness.Shared(f.t, home)
-	user := server.NewUser(f.t, harness.ManageCRDs)
-	return &member{fleet: f, name: harness.Name(f.t), server: server, user: user, proxy: harness.NewProxy(f.t, user.Access)}
-}
-
 func (f *fleet) toolsSecret(in, name string, kind corev1.SecretType, labels, data map[string]string) *corev1.Secret {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: in, Name: name, Labels: labels}, Type: kind, StringData: data}
 	f.create(secret)
@@ -46,16 +39,6 @@ func (m *member) argoConfig(token string) string {
 	return string(config)
 }
 
-// labelled holds while the ManagedCluster has the label, or lacks it if want is "".
-func (m *member) labelled(key, want string) check {
-	return inspect(m.fleet, m.cluster, m.object(), func(cluster *v1alpha1.ManagedCluster) error {
-		if cluster.Labels[key] != want {
-			return fmt.Errorf("labels are %v, want %s=%q", cluster.Labels, key, want)
-		}
-		return nil
-	})
-}
-
 func (m *member) uses(secret *corev1.Secret, rivals string) check {
 	return inspect(m.fleet, m.cluster, m.object(), func(cluster *v1alpha1.ManagedCluster) error {
 		if cluster.Spec.SecretRef.Name != secret.Name || cluster.Annotations[rivalAnnotation] != rivals {
@@ -63,17 +46,6 @@ func (m *member) uses(secret *corev1.Secret, rivals string) check {
 		}
 		return nil
 	})
-}
-
-func (f *fleet) warned(object, reason string) check {
-	return func() error {
-		var events corev1.EventList
-		err := f.cluster.Client.List(f.t.Context(), &events, client.MatchingFields{"involvedObject.name": object, "reason": reason})
-		if err == nil && len(events.Items) == 0 {
-			return fmt.Errorf("%s has no event %s", object, reason)
-		}
-		return err
-	}
 }
 
 func TestOtherToolsSecretsRegisterClusters(t *testing.T) {
@@ -144,7 +116,7 @@ func TestADiscoveredClusterKeepsItsNameUntilItsSecretGoes(t *testing.T) {
 	f.eventually(m.uses(holder, ""))
 	f.patch(rival, fmt.Sprintf(`{"stringData":{"name":%q}}`, m.name))
 	contested := m.uses(holder, namespace+"/"+rival.Name)
-	f.eventually(contested, f.warned(m.name, "NameTaken"), f.warned(rival.Name, "NameTaken"))
+	f.eventually(contested, f.announced(m.name, "NameTaken"), f.announced(rival.Name, "NameTaken"))
 
 	// A hub that cannot read Secrets must not take them for gone.
 	door.Intercept(harness.Fail(harness.On("", "/secrets"), http.StatusForbidden))

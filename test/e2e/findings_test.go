@@ -7,49 +7,12 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
 // private is the value of a field in a user's object.
 const private = "ultramarine"
-
-// joinReader registers a server on which the hub may list the fleet's objects.
-func (f *fleet) joinReader(index int) *member {
-	f.t.Helper()
-	server := harness.Shared(f.t, index)
-	return f.joinAs(server, server.NewUser(f.t, harness.ManageCRDs, harness.Rule(f.group, "*", "list")))
-}
-
-// blockedBy holds while the set is Blocked by such a finding, which it keeps in found.
-func (m *member) blockedBy(s *set, rule v1alpha1.Rule, found *v1alpha1.Finding) check {
-	return m.entry(s, func(entry v1alpha1.SetStatus) error {
-		for _, crd := range entry.Attention {
-			for _, *found = range crd.Findings {
-				if entry.State == v1alpha1.StateBlocked && found.Rule == rule && found.Severity == v1alpha1.SeverityBlocker {
-					return nil
-				}
-			}
-		}
-		return fmt.Errorf("want Blocked by %s, have %+v", rule, entry)
-	})
-}
-
-func (m *member) announced(reason string) check {
-	return func() error {
-		var events corev1.EventList
-		if err := m.cluster.Client.List(m.t.Context(), &events, client.MatchingFields{"involvedObject.name": m.name, "reason": reason}); err != nil {
-			return err
-		}
-		if len(events.Items) == 0 {
-			return fmt.Errorf("no %s event about %s", reason, m.name)
-		}
-		return nil
-	}
-}
 
 // discreet holds while nothing that the hub stores, logs or exports has the private value.
 func (f *fleet) discreet() check {
@@ -76,7 +39,7 @@ func TestABlockerHoldsOneMemberUntilItsObjectsAreMended(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
 	harmed, spared := f.joinReader(east), f.joinReader(west)
-	coloured, gadget := f.widget(harness.WithField("colour", "string")), harness.CRD(f.group, "Gadget")
+	coloured, gadget := f.widget(withColour), harness.CRD(f.group, "Gadget")
 	s := f.publish(coloured)
 	f.eventually(s.ready(), harmed.has(coloured), spared.has(coloured))
 	object := harmed.server.CreateObject(t, coloured, "web", "{colour: "+private+"}")
@@ -85,7 +48,7 @@ func TestABlockerHoldsOneMemberUntilItsObjectsAreMended(t *testing.T) {
 	since := time.Now()
 	s.commit("Drop the colour", files(gadget, f.widget()))
 	var loss v1alpha1.Finding
-	f.eventually(harmed.blockedBy(s, v1alpha1.RuleDataLoss, &loss), harmed.announced("Blocked"), s.notReady("Blocked"),
+	f.eventually(harmed.blockedBy(s, v1alpha1.RuleDataLoss, &loss), f.announced(harmed.name, "Blocked"), s.notReady("Blocked"),
 		spared.has(f.widget()), spared.has(gadget), spared.in(s, v1alpha1.StateSynced))
 	if loss.Path != ".spec.colour" || loss.Objects != 1 || !slices.Equal(loss.Examples, []string{"default/web"}) {
 		t.Errorf("got %+v", loss)
@@ -100,14 +63,14 @@ func TestAWaiverLetsItsFindingThrough(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
 	m := f.joinReader(east)
-	named, numbered := f.widget(harness.WithField("colour", "string")), f.widget(harness.WithField("colour", "integer"))
+	named, numbered := f.widget(withColour), f.widget(harness.WithField("colour", "integer"))
 	s := f.publish(named)
 	f.eventually(s.ready(), m.has(named))
 	m.server.CreateObject(t, named, "web", "{colour: "+private+"}")
 
 	s.commit("Number the colours", files(numbered))
 	var invalid v1alpha1.Finding
-	f.eventually(m.blockedBy(s, v1alpha1.RuleInvalidObjects, &invalid), m.announced("Blocked"))
+	f.eventually(m.blockedBy(s, v1alpha1.RuleInvalidObjects, &invalid), f.announced(m.name, "Blocked"))
 	f.now(m.has(named), f.discreet())
 
 	f.patch(s.object(), fmt.Sprintf(`{"spec":{"waivers":[{"id":%q,"reason":"nothing reads it"}]}}`, invalid.ID))
@@ -117,7 +80,7 @@ func TestAWaiverLetsItsFindingThrough(t *testing.T) {
 func TestStrictBlocksAChangeThatHarmsNoObject(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
-	m, coloured := f.joinReader(west), f.widget(harness.WithField("colour", "string"))
+	m, coloured := f.joinReader(west), f.widget(withColour)
 	s := f.publish(coloured)
 	f.patch(s.object(), `{"spec":{"policy":{"upgrade":"Strict"}}}`)
 	f.eventually(s.ready(), m.has(coloured))
@@ -133,7 +96,7 @@ func TestStrictBlocksAChangeThatHarmsNoObject(t *testing.T) {
 func TestDriftIsNotRepairedAtTheCostOfData(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
-	m, newer := f.joinReader(west), f.widget(harness.WithField("colour", "string"))
+	m, newer := f.joinReader(west), f.widget(withColour)
 	s := f.publish(f.widget())
 	f.eventually(s.ready(), m.has(f.widget()))
 

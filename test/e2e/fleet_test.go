@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/test/gitserver"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
@@ -43,6 +42,9 @@ func newFleet(t *testing.T, h *hub) *fleet {
 	})
 	return &fleet{hub: h, t: t, name: harness.Name(t), group: harness.Group(t)}
 }
+
+// Fields that later releases of a widget add.
+var withColour, withShape = harness.WithField("colour", "string"), harness.WithField("shape", "string")
 
 func (f *fleet) widget(options ...harness.CRDOption) *apiextensionsv1.CustomResourceDefinition {
 	return harness.CRD(f.group, "Widget", options...)
@@ -85,6 +87,20 @@ func (f *fleet) join(index int) *member {
 	return f.joinAs(server, server.NewUser(f.t, harness.ManageCRDs))
 }
 
+// joinReader registers a server on which the hub may list the fleet's objects.
+func (f *fleet) joinReader(index int) *member {
+	f.t.Helper()
+	server := harness.Shared(f.t, index)
+	return f.joinAs(server, server.NewUser(f.t, harness.ManageCRDs, harness.Rule(f.group, "*", "list")))
+}
+
+// unregistered returns a member that no Secret stands for yet.
+func (f *fleet) unregistered() *member {
+	server := harness.Shared(f.t, home)
+	user := server.NewUser(f.t, harness.ManageCRDs)
+	return &member{fleet: f, name: harness.Name(f.t), server: server, user: user, proxy: harness.NewProxy(f.t, user.Access)}
+}
+
 func (f *fleet) joinAs(server *harness.Server, user *harness.User) *member {
 	f.t.Helper()
 	proxy := harness.NewProxy(f.t, user.Access)
@@ -119,64 +135,8 @@ func (m *member) object() *v1alpha1.ManagedCluster {
 	return &v1alpha1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: m.name}}
 }
 
-// unwritten holds while the hub has not tried to write to the member, dry runs aside.
-func (m *member) unwritten(since time.Time) check {
-	return m.none(m.server, harness.Filter{User: m.user.Name, Verbs: harness.Writes, DryRun: new(false), Since: since})
-}
-
 // drift edits a CRD on the member, as someone with kubectl might.
 func (m *member) drift(crd *apiextensionsv1.CustomResourceDefinition) {
 	m.t.Helper()
 	must(m.t, m.server.Client.Patch(m.t.Context(), crd.DeepCopy(), merge(`{"spec":{"names":{"categories":["drifted"]}}}`)))
-}
-
-// A set is a CRDSet and the repository that it follows.
-type set struct {
-	*fleet
-	name string
-	git  *gitserver.Server
-	// head is the newest commit.
-	head string
-}
-
-// publish commits crds to a new repository, and creates a set that follows it.
-func (f *fleet) publish(crds ...*apiextensionsv1.CustomResourceDefinition) *set {
-	f.t.Helper()
-	return f.publishFiles(v1alpha1.ModeEnforce, files(crds...))
-}
-
-func (f *fleet) publishFiles(mode v1alpha1.Mode, tree map[string][]byte) *set {
-	f.t.Helper()
-	git, err := gitserver.New(gitserver.Options{})
-	must(f.t, err)
-	f.t.Cleanup(git.Close)
-	s := &set{fleet: f, name: harness.Name(f.t), git: git}
-	s.commit("Add the CRDs", tree)
-	object := s.object()
-	object.Spec = v1alpha1.CRDSetSpec{
-		Source: v1alpha1.Source{
-			Interval: &metav1.Duration{Duration: time.Second},
-			Git:      &v1alpha1.GitSource{URL: git.URL, Ref: "main", Path: "crds"},
-		},
-		ClusterSelector: metav1.LabelSelector{MatchLabels: map[string]string{"fleet": f.name}},
-		Mode:            mode,
-	}
-	f.create(object)
-	return s
-}
-
-func files(crds ...*apiextensionsv1.CustomResourceDefinition) map[string][]byte {
-	return map[string][]byte{"crds/all.yaml": harness.YAML(crds...)}
-}
-
-func (s *set) commit(message string, tree map[string][]byte) {
-	s.t.Helper()
-	var err error
-	s.head, err = s.git.Commit(message, tree)
-	must(s.t, err)
-}
-
-// object names the CRDSet.
-func (s *set) object() *v1alpha1.CRDSet {
-	return &v1alpha1.CRDSet{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -24,15 +23,12 @@ func TestTemplatedCRDsAreUpgradedOnTwoMembers(t *testing.T) {
 		Data:       map[string][]byte{"username": []byte("reader"), "password": []byte("wrong"), "ca.crt": repository.CA},
 	}
 	f.create(login)
-	s := &set{fleet: f, name: harness.Name(t), head: "widgets 1.0.0"}
-	object := s.object()
-	object.Spec.ClusterSelector.MatchLabels = map[string]string{"fleet": f.name}
-	object.Spec.Source = v1alpha1.Source{Interval: &metav1.Duration{Duration: time.Second}, Helm: &v1alpha1.HelmSource{
+	s := f.followSource(v1alpha1.Source{Interval: everySecond(), Helm: &v1alpha1.HelmSource{
 		Repository: repository.URL, Chart: chartrepo.Name, Version: "1.x",
 		Values:    &apiextensionsv1.JSON{Raw: []byte(`{"crds":{"enabled":true},"field":"colour"}`)},
 		SecretRef: &v1alpha1.LocalReference{Name: login.Name},
-	}}
-	f.create(object)
+	}})
+	s.head = "widgets 1.0.0"
 	f.eventually(s.notReady(v1alpha1.ReasonSourceUnavailable))
 
 	f.patch(login, `{"stringData":{"password":"right"}}`)
@@ -40,6 +36,7 @@ func TestTemplatedCRDsAreUpgradedOnTwoMembers(t *testing.T) {
 
 	template := harness.YAML(f.widget(harness.WithField("{{ .Values.field }}", "string")))
 	repository.Publish("1.1.0", chartrepo.Pack(t, chartrepo.Chart("1.1.0", template)))
-	upgraded := f.widget(harness.WithField("colour", "string"))
+	s.head = "widgets 1.1.0"
+	upgraded := f.widget(withColour)
 	f.eventually(one.has(upgraded), two.has(upgraded), s.ready())
 }

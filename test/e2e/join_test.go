@@ -113,13 +113,13 @@ func TestAVersionIsRetiredWithOnlyTheRightsThatJoinGrants(t *testing.T) {
 		j.may(false, request{Verb: "create", Resource: "serviceaccounts", Subresource: "token", Namespace: "other", Name: j.account().Name}),
 	)
 
-	old := f.widget(harness.WithVersions("v1alpha1"), harness.WithField("colour", "string"))
+	old := f.widget(harness.WithVersions("v1alpha1"), withColour)
 	s := f.publish(old)
 	f.eventually(s.ready(), j.has(old))
 	for _, name := range []string{"a", "b", "c"} {
 		j.server.CreateObject(t, old, name, "{colour: "+private+"}")
 	}
-	since, next := time.Now(), f.widget(harness.WithField("colour", "string"))
+	since, next := time.Now(), f.widget(withColour)
 	s.commit("Retire v1alpha1", files(next))
 	f.eventually(s.ready(), j.has(next), j.encodedAs("v1"))
 	requests := j.server.Requests(t, harness.Filter{User: j.userName(), Since: since})
@@ -153,7 +153,7 @@ func TestTheHubRenewsAJoinedMembersTokenOnceBothAreUp(t *testing.T) {
 	j.patch(j.secret, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, renewAfter, time.Now().Add(3*time.Second).Format(time.RFC3339)))
 	j.proxy.Intercept(harness.Fail(harness.On(http.MethodPost, "/token"), http.StatusServiceUnavailable))
 	j.hub = startHub(t, cluster, cluster.Access)
-	j.eventually(j.warned(j.name, "RenewalFailed"))
+	j.eventually(j.announced(j.name, "RenewalFailed"))
 
 	// From here on, the first token is good for nothing but renewal.
 	j.proxy.Intercept(harness.Fail(func(r *http.Request) bool {

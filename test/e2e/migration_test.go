@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -21,7 +20,7 @@ func withOldWidgets(t *testing.T) (*member, *set) {
 	f := newFleet(t, startHub(t, cluster, cluster.Access, "--migration-settle=1s"))
 	server := harness.Shared(t, home)
 	m := f.joinAs(server, server.NewUser(t, harness.ManageCRDs, harness.Rule(f.group, "*", "get", "list", "patch")))
-	old := f.widget(harness.WithVersions("v1alpha1"), harness.WithField("colour", "string"))
+	old := f.widget(harness.WithVersions("v1alpha1"), withColour)
 	s := f.publish(old)
 	f.eventually(s.ready(), m.has(old))
 	for _, name := range []string{"a", "b", "c"} {
@@ -46,12 +45,6 @@ func (m *member) encodedAs(version string) check {
 	}
 }
 
-func (s *set) usableMeanwhile() check {
-	return s.status(func(status v1alpha1.CRDSetStatus) error {
-		return hasCondition(status.Conditions, v1alpha1.ConditionEstablished, metav1.ConditionTrue, "")
-	})
-}
-
 func TestOneCommitRetiresAVersion(t *testing.T) {
 	t.Parallel()
 	m, s := withOldWidgets(t)
@@ -59,7 +52,7 @@ func TestOneCommitRetiresAVersion(t *testing.T) {
 	defer release()
 	m.proxy.Intercept(hold)
 
-	next := m.widget(harness.WithField("colour", "string"))
+	next := m.widget(withColour)
 	s.commit("Retire v1alpha1", files(next))
 	progress := m.entry(s, func(entry v1alpha1.SetStatus) error {
 		if len(entry.Attention) == 1 {
@@ -69,7 +62,7 @@ func TestOneCommitRetiresAVersion(t *testing.T) {
 		}
 		return fmt.Errorf("want progress short of 3 objects, have %+v", entry)
 	})
-	m.eventually(s.at(s.head), m.in(s, v1alpha1.StateMigrating), progress, s.notReady("Migrating"), s.usableMeanwhile(),
+	m.eventually(s.at(s.head), m.in(s, v1alpha1.StateMigrating), progress, s.notReady("Migrating"), s.established(),
 		s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Migrating: 1}))
 
 	release()
@@ -83,11 +76,11 @@ func TestAWebhookThatIsDownHoldsOnlyItsOwnSet(t *testing.T) {
 	m, s := withOldWidgets(t)
 	hook := harness.NewConversionWebhook(t, func(*unstructured.Unstructured) {})
 	hook.Down.Store(true)
-	next := m.widget(harness.WithVersions("v1", "v1alpha1"), harness.WithField("colour", "string"))
+	next := m.widget(harness.WithVersions("v1", "v1alpha1"), withColour)
 	next.Spec.Conversion = hook.Conversion
 
 	s.commit("Store v1", files(next))
-	m.eventually(s.at(s.head), m.in(s, v1alpha1.StateHeld), s.notReady("Held"), s.usableMeanwhile())
+	m.eventually(s.at(s.head), m.in(s, v1alpha1.StateHeld), s.notReady("Held"), s.established())
 	other := m.publish(harness.CRD(m.group, "Gadget"))
 	m.eventually(other.ready())
 	m.now(m.encodedAs("v1alpha1"), m.in(s, v1alpha1.StateHeld))

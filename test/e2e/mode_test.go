@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/test/harness"
 )
 
 func TestObserveReportsAndWritesNothing(t *testing.T) {
@@ -44,7 +43,7 @@ func TestSuspendedSetReportsDriftAndIgnoresCommits(t *testing.T) {
 		return nil
 	}))
 	suspended := time.Now()
-	widget := f.widget(harness.WithField("shape", "string"))
+	widget := f.widget(withShape)
 	s.commit("Give widgets a shape", files(widget))
 	m.drift(widget)
 	f.eventually(m.in(s, v1alpha1.StateOutOfSync), s.notReady())
@@ -72,7 +71,7 @@ func TestSuspendedClusterIsWatchedWhileOthersMoveOn(t *testing.T) {
 	suspended := time.Now()
 	m.drift(f.widget())
 	f.eventually(m.in(s, v1alpha1.StateOutOfSync))
-	widget := f.widget(harness.WithField("shape", "string"))
+	widget := f.widget(withShape)
 	s.commit("Give widgets a shape", files(widget))
 	f.eventually(other.has(widget))
 	f.consistently(m.unwritten(suspended), s.notReady())

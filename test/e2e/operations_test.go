@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,33 +81,4 @@ func TestHubStaysHealthyAndStopsCleanlyWhileMembersHang(t *testing.T) {
 	f.eventually(hanging.begun, f.healthy)
 
 	must(t, f.Stop())
-}
-
-func TestOnlyTheLeaderWorksAndAStandbyTakesOver(t *testing.T) {
-	t.Parallel()
-	cluster := spareCluster(t)
-	f := newFleet(t, startHub(t, cluster, cluster.Access, "--leader-elect"))
-	m := f.join(home)
-	s := f.publish(f.widget())
-	f.eventually(s.ready())
-	lease := &coordinationv1.Lease{}
-	must(t, cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "crdfleet"}, lease))
-
-	user := cluster.NewUser(t, harness.Everything)
-	standby := startHub(t, cluster, user.Access, "--leader-elect")
-	// A standby that is not ready would stall a rolling update.
-	f.eventually(standby.healthy)
-	m.drift(f.widget())
-	f.eventually(m.has(f.widget()))
-	f.consistently(m.watches(1), f.none(cluster, harness.Filter{User: user.Name, Verbs: harness.Writes}))
-
-	must(t, f.Stop())
-	m.drift(f.widget())
-	f.eventually(m.has(f.widget()), inspect(f, cluster, &coordinationv1.Lease{ObjectMeta: lease.ObjectMeta}, func(now *coordinationv1.Lease) error {
-		if holder := now.Spec.HolderIdentity; holder == nil || *holder == "" || *holder == *lease.Spec.HolderIdentity {
-			return fmt.Errorf("has not changed hands: %+v", now.Spec)
-		}
-		return nil
-	}))
-	must(t, standby.Stop())
 }

@@ -16,15 +16,6 @@ import (
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
-// publishWith is publish for a set with more in its spec, given as JSON members.
-// The set only observes until it has them.
-func (f *fleet) publishWith(spec string, crds ...*apiextensionsv1.CustomResourceDefinition) *set {
-	f.t.Helper()
-	s := f.publishFiles(v1alpha1.ModeObserve, files(crds...))
-	f.patch(s.object(), `{"spec":{"mode":"Enforce",`+spec+`}}`)
-	return s
-}
-
 // conflict holds while a Conflict that has the text keeps the set from the CRD.
 func (m *member) conflict(s *set, crd *apiextensionsv1.CustomResourceDefinition, text string) check {
 	return m.entry(s, func(entry v1alpha1.SetStatus) error {
@@ -37,11 +28,6 @@ func (m *member) conflict(s *set, crd *apiextensionsv1.CustomResourceDefinition,
 		}
 		return fmt.Errorf("want a Conflict over %s that mentions %q, have %+v", crd.Name, text, entry)
 	})
-}
-
-// undeleted holds while the hub has not tried to delete anything on the member.
-func (m *member) undeleted() check {
-	return m.none(m.server, harness.Filter{User: m.user.Name, Verbs: []string{"delete", "deletecollection"}})
 }
 
 func (s *set) lists(names ...string) check {
@@ -95,7 +81,7 @@ func TestOtherOwnersAreNamedAndOnlyAlwaysTakesTheirCRDs(t *testing.T) {
 	f.now(m.unwritten(time.Time{}))
 
 	f.patch(s.object(), `{"spec":{"policy":{"adoption":"Always"}}}`)
-	f.eventually(s.ready(), m.announced("AppliedWithFindings"))
+	f.eventually(s.ready(), f.announced(m.name, "AppliedWithFindings"))
 	for _, crd := range crds {
 		f.now(m.controlledBy(s, crd))
 	}
@@ -157,7 +143,7 @@ func TestOlderSetWinsWhateverThePolicyAndNobodyFights(t *testing.T) {
 	f.eventually(older.ready(), m.in(younger, v1alpha1.StateSynced), m.controlledBy(younger, f.widget()))
 
 	since := time.Now()
-	widget := f.widget(harness.WithField("colour", "string"))
+	widget := f.widget(withColour)
 	older.commit("Take the Widget", files(gadget, widget))
 	f.eventually(older.ready(), m.conflict(younger, widget, older.name))
 	f.consistently(m.has(widget), m.controlledBy(older, widget), func() error {

@@ -33,7 +33,7 @@ func TestSyncReadsTheSourceAtOnce(t *testing.T) {
 		}
 	}
 	sync(s.name, 0, s.head)
-	s.commit("Add a field", files(f.widget(harness.WithField("colour", "string"))))
+	s.commit("Add a field", files(f.widget(withColour)))
 	sync(s.name, 0, s.head)
 	s.commit("Break it", map[string][]byte{"crds/all.yaml": []byte("a: [")})
 	sync(s.name, 1, "crds/all.yaml")

@@ -16,14 +16,7 @@ func TestLabelledSecretRegistersACluster(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
 	m := f.join(east)
-	labelled := func(env string) check {
-		return inspect(f, f.cluster, m.object(), func(cluster *v1alpha1.ManagedCluster) error {
-			if cluster.Labels["env"] != env || cluster.Labels["fleet"] != f.name {
-				return fmt.Errorf("labels are %v, want env=%q and the fleet", cluster.Labels, env)
-			}
-			return nil
-		})
-	}
+	labelled := func(env string) check { return all([]check{m.labelled("env", env), m.labelled("fleet", f.name)}) }
 	f.eventually(m.connected(), labelled(""), m.status(func(status v1alpha1.ManagedClusterStatus) error {
 		if !strings.HasPrefix(status.KubernetesVersion, "v") {
 			return fmt.Errorf("kubernetesVersion is %q", status.KubernetesVersion)

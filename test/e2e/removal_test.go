@@ -2,22 +2,11 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
-
-// forgot holds while the member's status says nothing about the set.
-func (m *member) forgot(s *set) check {
-	return m.status(func(status v1alpha1.ManagedClusterStatus) error {
-		if strings.Contains(fmt.Sprint(status.Sets, status.Conditions), s.name) {
-			return fmt.Errorf("still mentions %s: %+v", s.name, status)
-		}
-		return nil
-	})
-}
 
 func (f *fleet) noSeries(label, value string) check {
 	return func() error {

@@ -12,10 +12,6 @@ import (
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
-func (m *member) neverDeleted() check {
-	return m.none(m.server, harness.Filter{User: m.user.Name, Verbs: []string{"delete", "deletecollection"}})
-}
-
 func TestBadSourceKeepsTheLastGoodRevision(t *testing.T) {
 	t.Parallel()
 	commit := func(tree map[string][]byte) func(*set) {
@@ -54,11 +50,11 @@ func TestBadSourceKeepsTheLastGoodRevision(t *testing.T) {
 			m.drift(f.widget())
 			f.eventually(m.has(f.widget()))
 
-			widget := f.widget(harness.WithField("shape", "string"))
+			widget := f.widget(withShape)
 			s.commit("Mend the source", files(widget))
 			s.git.SetDown(false)
 			f.eventually(s.ready(), m.has(widget))
-			f.now(m.neverDeleted())
+			f.now(m.undeleted())
 		})
 	}
 }
@@ -73,7 +69,7 @@ func TestCRDThatLeavesTheSourceStaysOnTheMember(t *testing.T) {
 
 	s.commit("Move one, drop the other", map[string][]byte{"crds/deeper/widget.yml": harness.YAML(f.widget())})
 	f.eventually(s.ready())
-	f.consistently(m.has(f.widget()), m.has(gadget), m.neverDeleted())
+	f.consistently(m.has(f.widget()), m.has(gadget), m.undeleted())
 }
 
 func TestChangedSelectorDeletesNoCRD(t *testing.T) {
@@ -89,7 +85,7 @@ func TestChangedSelectorDeletesNoCRD(t *testing.T) {
 
 	f.patch(m.secret, `{"metadata":{"labels":{"env":"elsewhere"}}}`)
 	f.eventually(m.controlledBy(s, f.widget()), s.ready())
-	f.now(m.neverDeleted())
+	f.now(m.undeleted())
 }
 
 func TestFailingSecretListingRemovesNothing(t *testing.T) {
@@ -102,7 +98,7 @@ func TestFailingSecretListingRemovesNothing(t *testing.T) {
 	s := f.publish(f.widget())
 	f.eventually(s.ready())
 	intact := all([]check{
-		m.has(f.widget()), m.controlledBy(s, f.widget()), m.neverDeleted(),
+		m.has(f.widget()), m.controlledBy(s, f.widget()), m.undeleted(),
 		f.none(cluster, harness.Filter{User: self.Name, Verbs: []string{"delete", "deletecollection"}}),
 	})
 

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -21,22 +20,26 @@ const (
 	approvalWave = `{"name":"rest","clusterSelector":{},"maxConcurrent":"50%","approval":true}`
 )
 
-var withColour = harness.WithField("colour", "string")
-
 func (m *member) label(key, value string) {
 	m.t.Helper()
 	m.patch(m.secret, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, key, value))
-	m.eventually(inspect(m.fleet, m.cluster, m.object(), func(o *v1alpha1.ManagedCluster) error {
-		if o.Labels[key] != value {
-			return fmt.Errorf("labels are %v", o.Labels)
-		}
-		return nil
-	}))
+	m.eventually(m.labelled(key, value))
 }
 
 func (s *set) inWaves(waves ...string) {
 	s.t.Helper()
 	s.patch(s.object(), `{"spec":{"rollout":{"waves":[`+strings.Join(waves, ",")+`]}}}`)
+}
+
+// twoRings brings a widget to a canary and one other member, and then gives its set waves.
+func (f *fleet) twoRings(waves ...string) (s *set, canary, rest *member) {
+	f.t.Helper()
+	canary, rest = f.join(east), f.join(west)
+	canary.label("ring", "canary")
+	s = f.publish(f.widget())
+	f.eventually(s.ready(), canary.has(f.widget()), rest.has(f.widget()))
+	s.inWaves(waves...)
+	return s, canary, rest
 }
 
 // run runs a command on the set that has to succeed, and returns what it printed.
@@ -89,7 +92,7 @@ func TestAHarmfulCommitHaltsAtTheCanary(t *testing.T) {
 		t.Errorf("status does not show the waves:\n%s", status)
 	}
 
-	mended := f.widget(withColour, harness.WithField("shape", "string"))
+	mended := f.widget(withColour, withShape)
 	s.commit("Keep the colour", files(mended))
 	f.eventually(s.ready(), canary.has(mended), rest.has(mended))
 
@@ -117,7 +120,7 @@ func TestARollbackPassesTheSameChecksAndLastsUntilResume(t *testing.T) {
 	s.run("rollback")
 	var finding v1alpha1.Finding
 	f.eventually(used.blockedBy(s, v1alpha1.RuleDataLoss, &finding), unused.has(f.widget()))
-	next := f.widget(withColour, harness.WithField("shape", "string"))
+	next := f.widget(withColour, withShape)
 	s.commit("Add a shape", files(next))
 	f.consistently(used.has(f.widget(withColour)), unused.has(f.widget()))
 	if history := s.run("history"); !strings.Contains(history, "(pinned)") {
@@ -134,11 +137,7 @@ func TestARollbackPassesTheSameChecksAndLastsUntilResume(t *testing.T) {
 func TestAWaveSoaksWaitsForApprovalAndServesNewcomersWhatItHas(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))
-	canary, rest := f.join(east), f.join(west)
-	canary.label("ring", "canary")
-	s := f.publish(f.widget())
-	f.eventually(s.ready(), canary.has(f.widget()), rest.has(f.widget()))
-	s.inWaves(strings.TrimSuffix(canaryWave, "}")+`,"soak":"3s"}`, approvalWave)
+	s, canary, rest := f.twoRings(strings.TrimSuffix(canaryWave, "}")+`,"soak":"3s"}`, approvalWave)
 	f.eventually(s.ready())
 
 	s.commit("Add a colour", files(f.widget(withColour)))
@@ -152,7 +151,7 @@ func TestAWaveSoaksWaitsForApprovalAndServesNewcomersWhatItHas(t *testing.T) {
 	s.run("resume")
 	f.eventually(s.ready(), rest.has(f.widget(withColour)), newcomer.has(f.widget(withColour)))
 
-	s.commit("Add a shape", files(f.widget(withColour, harness.WithField("shape", "string"))))
+	s.commit("Add a shape", files(f.widget(withColour, withShape)))
 	f.eventually(s.at(s.head), s.notReady(v1alpha1.ReasonAwaitingApproval), rest.has(f.widget(withColour)))
 }
 
@@ -174,91 +173,4 @@ func TestRevisionsAreKeptWhileRecentOrInUse(t *testing.T) {
 
 	f.delete(s.object())
 	f.eventually(f.gone(f.cluster, s.object()), s.stored(0))
-}
-
-func TestAHubKilledMidWaveResumesWithItsSourceDown(t *testing.T) {
-	t.Parallel()
-	cluster := spareCluster(t)
-	f := newFleet(t, startHub(t, cluster, cluster.Access))
-	canary, rest := f.join(east), f.join(west)
-	canary.label("ring", "canary")
-	s := f.publish(f.widget())
-	f.eventually(s.ready(), canary.has(f.widget()), rest.has(f.widget()))
-	s.inWaves(canaryWave, approvalWave)
-
-	hold, arrived, release := harness.Hold(harness.IsWrite)
-	canary.proxy.Intercept(hold)
-	s.commit("Add a colour", files(f.widget(withColour)))
-	<-arrived
-	f.Kill()
-	canary.proxy.Cut()
-	canary.proxy.Intercept(nil)
-	release()
-	s.git.SetDown(true)
-	rest.drift(f.widget())
-
-	f.hub = startHub(t, cluster, cluster.Access)
-	f.eventually(canary.has(f.widget(withColour)), rest.has(f.widget()), rest.in(s, v1alpha1.StatePending), s.notReady(v1alpha1.ReasonSourceUnavailable))
-	s.run("approve", "rest")
-	f.eventually(rest.has(f.widget(withColour)), rest.in(s, v1alpha1.StateSynced))
-}
-
-func TestAStandbyTakesOverFromALeaderThatIsCutOffOrKilled(t *testing.T) {
-	t.Parallel()
-	cluster := spareCluster(t)
-	link := harness.NewProxy(t, cluster.Access)
-	first := startHub(t, cluster, link.Access, "--leader-elect")
-	f := newFleet(t, first)
-	m := f.join(home)
-	s := f.publish(f.widget())
-	f.eventually(s.ready(), m.has(f.widget()))
-
-	// A leader that cannot renew its Lease ends, although it still reaches the member.
-	second := startHub(t, cluster, cluster.Access, "--leader-elect")
-	link.Intercept(harness.Fail(harness.On("", "/leases/"), 503))
-	f.eventually(func() error {
-		if _, err := harness.Get(first.HealthURL + "/healthz"); err == nil {
-			return fmt.Errorf("the first hub still runs")
-		}
-		return nil
-	})
-	f.hub = second
-	s.commit("Add a colour", files(f.widget(withColour)))
-	f.eventually(s.ready(), m.has(f.widget(withColour)))
-
-	f.hub = startHub(t, cluster, cluster.Access, "--leader-elect")
-	second.Kill()
-	m.drift(f.widget())
-	harness.Within(t, 20*time.Second, m.has(f.widget(withColour)))
-}
-
-func TestTwoShardsServeOneRollout(t *testing.T) {
-	t.Parallel()
-	cluster := spareCluster(t)
-	f := newFleet(t, startHub(t, cluster, cluster.Access))
-	canary, rest := f.join(east), f.join(west)
-	canary.label("ring", "canary")
-	s := f.publish(f.widget())
-	f.eventually(s.ready(), canary.has(f.widget()), rest.has(f.widget()))
-	s.inWaves(canaryWave, approvalWave)
-
-	canary.label(v1alpha1.LabelShard, "edge")
-	f.eventually(canary.disconnected(v1alpha1.ReasonShardDown, "edge"), canary.in(s, v1alpha1.StateUnknown), canary.watches(0))
-	edge := newFleet(t, startHub(t, cluster, cluster.Access, "--shard=edge"))
-	f.eventually(canary.connected(), s.ready())
-
-	s.commit("Add a colour", files(f.widget(withColour)))
-	f.eventually(s.notReady(v1alpha1.ReasonAwaitingApproval), canary.has(f.widget(withColour)), rest.has(f.widget()))
-	s.run("approve", "rest")
-	f.eventually(s.ready(), rest.has(f.widget(withColour)), canary.watches(1), rest.watches(1), edge.metric(1, "crdfleet_writes_total", "cluster", canary.name))
-	if strays := edge.Metrics(t).With("cluster", rest.name); len(strays) > 0 {
-		t.Errorf("the shard works on another's cluster: %v", strays)
-	}
-
-	edge.Kill()
-	f.eventually(canary.in(s, v1alpha1.StateUnknown), s.notReady(), canary.status(func(status v1alpha1.ManagedClusterStatus) error {
-		return hasCondition(status.Conditions, s.name+"/Synced", metav1.ConditionUnknown, "")
-	}))
-	canary.label(v1alpha1.LabelShard, "")
-	f.eventually(canary.connected(), s.ready())
 }

@@ -31,17 +31,10 @@ type secretData = map[string][]byte
 // followSource creates a set that, unless source has an interval, polls only when prompted.
 func (f *fleet) followSource(source v1alpha1.Source, patches ...v1alpha1.Patch) *set {
 	f.t.Helper()
-	s := &set{fleet: f, name: harness.Name(f.t)}
-	object := s.object()
 	if source.Interval == nil {
 		source.Interval = &metav1.Duration{Duration: time.Hour}
 	}
-	object.Spec = v1alpha1.CRDSetSpec{
-		Source: source, Patches: patches, Mode: v1alpha1.ModeEnforce,
-		ClusterSelector: metav1.LabelSelector{MatchLabels: map[string]string{"fleet": f.name}},
-	}
-	f.create(object)
-	return s
+	return f.newSet(harness.Name(f.t), v1alpha1.CRDSetSpec{Source: source, Patches: patches})
 }
 
 // sourceFails holds while the status has that reason and text, and no credential.
@@ -63,17 +56,8 @@ type guardedSource struct {
 	refusal   string
 }
 
-func committed(t *testing.T, opts gitserver.Options, tree map[string][]byte) *gitserver.Server {
-	server, err := gitserver.New(opts)
-	must(t, err)
-	t.Cleanup(server.Close)
-	_, err = server.Commit("Add the CRDs", tree)
-	must(t, err)
-	return server
-}
-
 func guardedHTTPS(t *testing.T, tree map[string][]byte, secret *v1alpha1.LocalReference) guardedSource {
-	server := committed(t, gitserver.Options{TLS: true, Password: sourcePassword}, tree)
+	server, _ := newRepository(t, gitserver.Options{TLS: true, Password: sourcePassword}, tree)
 	return guardedSource{
 		v1alpha1.Source{Git: &v1alpha1.GitSource{URL: server.URL, SecretRef: secret}},
 		secretData{"token": []byte(sourcePassword), "ca.crt": server.CA}, secretData{"token": []byte("wrong-s3cret")}, "401",
@@ -81,7 +65,7 @@ func guardedHTTPS(t *testing.T, tree map[string][]byte, secret *v1alpha1.LocalRe
 }
 
 func guardedSSH(t *testing.T, tree map[string][]byte, secret *v1alpha1.LocalReference) guardedSource {
-	server := committed(t, gitserver.Options{SSH: true}, tree)
+	server, _ := newRepository(t, gitserver.Options{SSH: true}, tree)
 	_, stranger := harness.Certificate(t, time.Now())
 	return guardedSource{
 		v1alpha1.Source{Git: &v1alpha1.GitSource{URL: server.URL, SecretRef: secret}},
@@ -139,7 +123,7 @@ func TestSourceIsDeliveredOnceItsCredentialsAreRight(t *testing.T) {
 		secret.Data = maps.Clone(guarded.good)
 		maps.Copy(secret.Data, guarded.bad)
 		f.create(secret)
-		guarded.source.Interval = &metav1.Duration{Duration: time.Second}
+		guarded.source.Interval = everySecond()
 		s := f.followSource(guarded.source)
 		f.eventually(s.sourceFails(v1alpha1.ReasonSourceUnavailable, guarded.refusal))
 
@@ -158,7 +142,7 @@ func TestSetSelectsAndPatchesWhatItsSourceHolds(t *testing.T) {
 	f := newFleet(t, sharedHub(t))
 	m := f.join(east)
 	gadget := harness.CRD(f.group, "Gadget")
-	server := committed(t, gitserver.Options{}, files(f.widget(), gadget))
+	server, _ := newRepository(t, gitserver.Options{}, files(f.widget(), gadget))
 	s := f.followSource(
 		v1alpha1.Source{Git: &v1alpha1.GitSource{URL: server.URL}, Exclude: []string{"gadgets"}},
 		v1alpha1.Patch{CRD: "widgets.*", Patch: apiextensionsv1.JSON{Raw: []byte(`[{"op":"add","path":"/spec/names/shortNames","value":["wd"]}]`)}},
@@ -188,7 +172,7 @@ func TestFluxArtifactIsDeliveredWithoutWaitingForAPoll(t *testing.T) {
 	repository.SetName(f.name)
 	harness.Eventually(t, func() error { return f.cluster.Client.Create(t.Context(), repository) })
 
-	for i, crd := range []*apiextensionsv1.CustomResourceDefinition{f.widget(), f.widget(harness.WithField("colour", "string"))} {
+	for i, crd := range []*apiextensionsv1.CustomResourceDefinition{f.widget(), f.widget(withColour)} {
 		archive := registry.TarGz(t, files(crd), nil)
 		storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) }))
 		t.Cleanup(storage.Close)

@@ -46,15 +46,12 @@ func TestStatusIsEnabledOnceTheNewControllerHasRolledOut(t *testing.T) {
 
 	s := f.publishWith(fmt.Sprintf(`"statusGate":{"kind":"Deployment","namespace":"default","name":%q,"matchLabels":{"version":"2"}}`, f.name), f.widget())
 	f.eventually(s.ready())
-	colour := harness.WithField("colour", "string")
-	widget, gadget := f.widget(colour, withStatusSubresource), harness.CRD(f.group, "Gadget", withStatusSubresource)
+	widget, gadget := f.widget(withColour, withStatusSubresource), harness.CRD(f.group, "Gadget", withStatusSubresource)
 	s.commit("Release 2", files(widget, gadget))
 	held := all([]check{
-		m.has(f.widget(colour)), m.has(gadget), m.in(s, v1alpha1.StateHeld), m.stuck(s, "default/"+controller.Name),
+		m.has(f.widget(withColour)), m.has(gadget), m.in(s, v1alpha1.StateHeld), m.stuck(s, "default/"+controller.Name),
 		s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Held: 1}), s.notReady(string(v1alpha1.StateHeld)),
-		s.status(func(status v1alpha1.CRDSetStatus) error {
-			return hasCondition(status.Conditions, v1alpha1.ConditionEstablished, metav1.ConditionTrue, "")
-		}),
+		s.established(),
 	})
 	f.eventually(held)
 

@@ -78,7 +78,7 @@ func TestMembersFollowCommitsWhileAnotherNeverAnswers(t *testing.T) {
 	}
 
 	committed := time.Now()
-	widget, gizmo := f.widget(harness.WithField("shape", "string")), harness.CRD(f.group, "Gizmo")
+	widget, gizmo := f.widget(withShape), harness.CRD(f.group, "Gizmo")
 	s.commit("Give widgets a shape", files(widget, gadget, gizmo))
 	f.eventually(s.at(s.head), s.counts(twoOfThree))
 	for _, m := range members {
@@ -107,13 +107,10 @@ func TestSetFollowsAConfigMap(t *testing.T) {
 		Data:       map[string]string{"crds.yaml": string(harness.YAML(f.widget()))},
 	}
 	f.create(source)
-	f.create(&v1alpha1.CRDSet{ObjectMeta: metav1.ObjectMeta{Name: f.name}, Spec: v1alpha1.CRDSetSpec{
-		Source:          v1alpha1.Source{Interval: &metav1.Duration{Duration: time.Second}, ConfigMap: &v1alpha1.LocalReference{Name: source.Name}},
-		ClusterSelector: metav1.LabelSelector{MatchLabels: map[string]string{"fleet": f.name}},
-	}})
+	f.followSource(v1alpha1.Source{Interval: everySecond(), ConfigMap: &v1alpha1.LocalReference{Name: source.Name}})
 	f.eventually(m.has(f.widget()))
 
-	widget := f.widget(harness.WithField("shape", "string"))
+	widget := f.widget(withShape)
 	source.Data["crds.yaml"] = string(harness.YAML(widget))
 	must(t, f.cluster.Client.Update(t.Context(), source))
 	f.eventually(m.has(widget))
