@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/revision"
 )
 
@@ -33,11 +33,11 @@ func newApproveCommand() *cobra.Command {
 		}
 		if reviewed != "" {
 			if entry, err := revision.Find(set.Status.History, reviewed); err != nil || entry.Digest != current.Digest {
-				return "", fmt.Errorf("its revision is %s, not %s", report.ShortDigest(current.Digest), reviewed)
+				return "", fmt.Errorf("its revision is %s, not %s", excerpt.Digest(current.Digest), reviewed)
 			}
 		}
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationApprovePrefix+wave, current.Digest)
-		return fmt.Sprintf("revision %s from %s is approved for wave %s", report.ShortDigest(current.Digest), shortOrigin(current.Origin), wave), nil
+		return fmt.Sprintf("revision %s from %s is approved for wave %s", excerpt.Digest(current.Digest), shortOrigin(current.Origin), wave), nil
 	})
 	cmd.Flags().StringVar(&reviewed, "revision", "", "the revision that you reviewed; fails if another has come since")
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/plan"
 	"github.com/crdfleet/crdfleet/pkg/internal/report"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -70,7 +71,7 @@ func (r *checkRun) check(cmd *cobra.Command) error {
 	}
 	r.policy.noteIdleWaivers(cmd, result.Findings())
 	if len(blocked) > 0 {
-		return fmt.Errorf("%w in %s", errBlocked, nameSome(blocked))
+		return fmt.Errorf("%w in %s", errBlocked, excerpt.List(blocked, verdictListLimit))
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
 )
 
@@ -58,7 +58,7 @@ func (h history) describe(page *terminal.Page) {
 			outcome += " (pinned)"
 		}
 		rows = append(rows, []terminal.Text{
-			plain("%d", e.Number), plain("%s", report.ShortDigest(e.Digest)), plain("%s", shortOrigin(e.Origin)),
+			plain("%d", e.Number), plain("%s", excerpt.Digest(e.Digest)), plain("%s", shortOrigin(e.Origin)),
 			plain("%s", e.Time.UTC().Format(time.RFC3339)), plain("%s", outcome), plain("%s", cmp.Or(e.ChangeCause, absent)),
 		})
 	}

@@ -19,7 +19,7 @@ const (
 	resourceSets     = "crdsets"
 	resourceClusters = "managedclusters"
 
-	listTimeout = 30 * time.Second
+	requestTimeout = 30 * time.Second
 )
 
 // hubClient reaches the hub's API. It needs no discovery.
@@ -52,12 +52,8 @@ func newHubClient(cluster *contextFlags) (*hubClient, error) {
 	return &hubClient{rest: client, core: core, host: cfg.Host}, nil
 }
 
-func (c *hubClient) list(ctx context.Context, resource string, into runtime.Object) error {
-	return c.listMatching(ctx, resource, "", into)
-}
-
-func (c *hubClient) listMatching(ctx context.Context, resource, selector string, into runtime.Object) error {
-	err := c.rest.Get().Resource(resource).Param("labelSelector", selector).Timeout(listTimeout).Do(ctx).Into(into)
+func (c *hubClient) list(ctx context.Context, resource, selector string, into runtime.Object) error {
+	err := c.rest.Get().Resource(resource).Param("labelSelector", selector).Timeout(requestTimeout).Do(ctx).Into(into)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s is not a hub: it does not serve %s; choose another --context, or run crdfleet install --crds-only", c.host, resource)
 	} else if err != nil {
@@ -66,14 +62,41 @@ func (c *hubClient) listMatching(ctx context.Context, resource, selector string,
 	return nil
 }
 
-// setSpec returns the spec of a CRDSet, or an empty one if it is not found.
-func (c *hubClient) setSpec(ctx context.Context, name string) (spec v1alpha1.CRDSetSpec, found bool, err error) {
-	var set v1alpha1.CRDSet
-	err = c.rest.Get().Resource(resourceSets).Name(name).Timeout(listTimeout).Do(ctx).Into(&set)
-	if apierrors.IsNotFound(err) {
-		return spec, false, nil
-	} else if err != nil {
-		return spec, false, fmt.Errorf("reading the policy of set %s: %w", name, err)
+// fleet returns all of the hub's sets and clusters.
+func (c *hubClient) fleet(ctx context.Context) ([]v1alpha1.CRDSet, []v1alpha1.ManagedCluster, error) {
+	var sets v1alpha1.CRDSetList
+	if err := c.list(ctx, resourceSets, "", &sets); err != nil {
+		return nil, nil, err
 	}
-	return set.Spec, true, nil
+	clusters, err := c.clusters(ctx, "")
+	return sets.Items, clusters, err
+}
+
+// clusters returns those that a label selector matches.
+func (c *hubClient) clusters(ctx context.Context, selector string) ([]v1alpha1.ManagedCluster, error) {
+	var clusters v1alpha1.ManagedClusterList
+	err := c.list(ctx, resourceClusters, selector, &clusters)
+	return clusters.Items, err
+}
+
+// noSetError names a set that the hub does not have.
+type noSetError string
+
+func (name noSetError) Error() string {
+	return fmt.Sprintf("the hub has no set %q; crdfleet status lists those that it has", string(name))
+}
+
+// set reads a CRDSet, or fails with a [noSetError].
+func (c *hubClient) set(ctx context.Context, name string) (*v1alpha1.CRDSet, error) {
+	if err := validateSetName(name); err != nil {
+		return nil, err
+	}
+	set := &v1alpha1.CRDSet{}
+	err := c.rest.Get().Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set)
+	if apierrors.IsNotFound(err) {
+		return nil, noSetError(name)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading set %s: %w", name, err)
+	}
+	return set, nil
 }

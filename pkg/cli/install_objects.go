@@ -54,7 +54,7 @@ func newInstallation(cmd *cobra.Command, cluster *contextFlags, namespace string
 	if err != nil {
 		return nil, err
 	}
-	cfg.Timeout = listTimeout // discovery takes no context
+	cfg.Timeout = requestTimeout // discovery takes no context
 	c, err := client.New(cfg, client.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the hub: %w", err)

@@ -86,7 +86,7 @@ func (v inventoryView) row(content inventory.Content, copies []inventory.Copy) [
 	}
 	row := []terminal.Text{
 		{},
-		plain("%.12s", strings.TrimPrefix(content.Digest, "sha256:")),
+		plain("%s", excerpt.Digest(content.Digest)),
 		cell(terminal.Plain, releaseOf(copies[0])),
 		cell(terminal.Plain, content.ServedVersions...),
 		cell(terminal.Plain, content.StorageVersion),

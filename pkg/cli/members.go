@@ -59,12 +59,12 @@ func (*memberFlags) hub(contexts *contextFlags) (*hubClient, error) {
 
 // targets returns the selected members: at least one.
 func (f *memberFlags) targets(ctx context.Context, cmd *cobra.Command, hub *hubClient) ([]target, error) {
-	var clusters v1alpha1.ManagedClusterList
-	if err := hub.listMatching(ctx, resourceClusters, f.selector, &clusters); err != nil {
+	clusters, err := hub.clusters(ctx, f.selector)
+	if err != nil {
 		return nil, err
 	}
 	var targets []target
-	for _, cluster := range clusters.Items {
+	for _, cluster := range clusters {
 		connected := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionConnected)
 		if connected != nil && connected.Reason == v1alpha1.ReasonDuplicate {
 			printNote(cmd, "skipping %s, as the hub does: %s", cluster.Name, connected.Message)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -86,14 +87,14 @@ func (r *planRun) consultHub(ctx context.Context, cmd *cobra.Command, set *crdsy
 	if err != nil || !cmd.Flags().Changed("set") {
 		return targets, err
 	}
-	spec, found, err := hub.setSpec(ctx, set.Name)
-	if err != nil {
+	onHub, err := hub.set(ctx, set.Name)
+	if errors.Is(err, noSetError(set.Name)) {
+		printNote(cmd, "the hub has no set %s, so the flags alone give the policy", set.Name)
+		return targets, nil
+	} else if err != nil {
 		return nil, err
 	}
-	if !found {
-		printNote(cmd, "the hub has no set %s, so the flags alone give the policy", set.Name)
-	}
-	set.Policy, set.Waivers = r.set.policy.over(spec.Policy, spec.Waivers)
-	set.StatusGate = spec.StatusGate
+	set.Policy, set.Waivers = r.set.policy.over(onHub.Spec.Policy, onHub.Spec.Waivers)
+	set.StatusGate = onHub.Spec.StatusGate
 	return targets, nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/revision"
 )
 
@@ -29,7 +29,7 @@ on which it would lose data stays as it is, Blocked.`,
 		}
 		set.Spec.PinnedRevision, set.Spec.Suspend = entry.Digest, false
 		return fmt.Sprintf("pinned to revision %d (%s from %s); crdfleet resume follows the source again",
-			entry.Number, report.ShortDigest(entry.Digest), shortOrigin(entry.Origin)), nil
+			entry.Number, excerpt.Digest(entry.Digest), shortOrigin(entry.Origin)), nil
 	})
 	cmd.Flags().StringVar(&to, "to", "", "a number from history, or the start of a digest or commit (default: the last earlier one that synced, else the one before)")
 	return cmd

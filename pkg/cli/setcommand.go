@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +40,7 @@ func editsSet(cmd *cobra.Command, edit setEdit) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return hub.rest.Patch(types.MergePatchType).Resource(resourceSets).Name(after.Name).Body(patch).Timeout(listTimeout).Do(cmd.Context()).Error()
+			return hub.rest.Patch(types.MergePatchType).Resource(resourceSets).Name(after.Name).Body(patch).Timeout(requestTimeout).Do(cmd.Context()).Error()
 		})
 		if err == nil {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(args[0]+": "+done))
@@ -50,19 +48,4 @@ func editsSet(cmd *cobra.Command, edit setEdit) *cobra.Command {
 		return err
 	}
 	return cmd
-}
-
-// set reads a CRDSet that has to exist.
-func (c *hubClient) set(ctx context.Context, name string) (*v1alpha1.CRDSet, error) {
-	if err := validateSetName(name); err != nil {
-		return nil, err
-	}
-	set := &v1alpha1.CRDSet{}
-	err := c.rest.Get().Resource(resourceSets).Name(name).Timeout(listTimeout).Do(ctx).Into(set)
-	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the hub has no set %q; crdfleet status lists those that it has", name)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading set %s: %w", name, err)
-	}
-	return set, nil
 }

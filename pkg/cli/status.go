@@ -2,12 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/report"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -34,17 +35,13 @@ func newStatusCommand() *cobra.Command {
 				return err
 			}
 			// A watch lists first too: it would retry a mistake for ever.
-			var sets v1alpha1.CRDSetList
-			if err := client.list(cmd.Context(), resourceSets, &sets); err != nil {
+			sets, clusters, err := client.fleet(cmd.Context())
+			if err != nil {
 				return err
 			}
-			var clusters v1alpha1.ManagedClusterList
-			if err := client.list(cmd.Context(), resourceClusters, &clusters); err != nil {
-				return err
-			}
-			status := newStatusReport(sets.Items, clusters.Items, only)
+			status := newStatusReport(sets, clusters, only)
 			if only != "" && len(status.Sets) == 0 {
-				return fmt.Errorf("the hub has no set %q; crdfleet status lists those that it has", only)
+				return noSetError(only)
 			}
 			if watch {
 				return watchStatus(cmd, client, &output, only)
@@ -72,6 +69,8 @@ type setStatus struct {
 	Mode       v1alpha1.Mode `json:"mode"`
 	Suspended  bool          `json:"suspended,omitempty"`
 	v1alpha1.CRDSetStatus
+
+	ready metav1.Condition
 }
 
 type clusterStatus struct {
@@ -80,6 +79,8 @@ type clusterStatus struct {
 	Labels     map[string]string `json:"labels,omitempty"`
 	Suspended  bool              `json:"suspended,omitempty"`
 	v1alpha1.ManagedClusterStatus
+
+	connected metav1.Condition
 }
 
 func newStatusReport(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string) statusReport {
@@ -88,6 +89,7 @@ func newStatusReport(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster,
 		if only == "" || set.Name == only {
 			r.Sets = append(r.Sets, setStatus{
 				Name: set.Name, Generation: set.Generation, Mode: set.Spec.Mode, Suspended: set.Spec.Suspend, CRDSetStatus: set.Status,
+				ready: report.Ready(&set),
 			})
 		}
 	}
@@ -102,6 +104,7 @@ func newStatusReport(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster,
 		}
 		r.Clusters = append(r.Clusters, clusterStatus{
 			Name: cluster.Name, Generation: cluster.Generation, Labels: cluster.Labels, Suspended: cluster.Spec.Suspend, ManagedClusterStatus: status,
+			connected: report.Connected(&cluster),
 		})
 	}
 	slices.SortFunc(r.Sets, func(a, b setStatus) int { return cmp.Compare(a.Name, b.Name) })

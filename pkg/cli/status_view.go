@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/report"
 	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
 )
@@ -16,19 +16,16 @@ import (
 const absent = "-"
 
 func (r statusReport) describe(page *terminal.Page) {
-	switch {
-	case r.only == "":
-		r.describeSets(page)
-		r.describeWaves(page)
-		page.Line()
-		r.describeClusters(page)
-	case len(r.Sets) == 0:
+	if r.only != "" && len(r.Sets) == 0 {
 		page.Line(plain("The set %s has been deleted.", r.only))
 		return
-	default:
-		r.describeSets(page)
-		r.describeWaves(page)
-		page.Line()
+	}
+	r.describeSets(page)
+	r.describeWaves(page)
+	page.Line()
+	if r.only == "" {
+		r.describeClusters(page)
+	} else {
 		r.describeSetOnClusters(page)
 	}
 	r.describeNotes(page)
@@ -43,7 +40,7 @@ func (r statusReport) describeSets(page *terminal.Page) {
 	for _, set := range r.Sets {
 		crds, synced, revision, origin := absent, absent, absent, absent
 		if set.Revision != nil {
-			crds, revision, origin = fmt.Sprint(set.CRDs), report.ShortDigest(set.Revision.Digest), shortOrigin(set.Revision.Origin)
+			crds, revision, origin = fmt.Sprint(set.CRDs), excerpt.Digest(set.Revision.Digest), shortOrigin(set.Revision.Origin)
 		}
 		if set.Clusters != nil {
 			synced = fmt.Sprintf("%d/%d synced", set.Clusters.Synced, set.Clusters.Total)
@@ -55,7 +52,7 @@ func (r statusReport) describeSets(page *terminal.Page) {
 			name += " (observing)"
 		}
 		rows = append(rows, []terminal.Text{
-			plain("%s", name), conditionText(set.ready()), plain("%s", crds), plain("%s", synced), plain("%s", revision), terminal.Faint.Text(origin),
+			plain("%s", name), conditionText(set.ready), plain("%s", crds), plain("%s", synced), plain("%s", revision), terminal.Faint.Text(origin),
 		})
 	}
 	page.Table([]string{"SET", "STATE", "CRDS", "CLUSTERS", "REVISION", "ORIGIN"}, rows)
@@ -73,7 +70,7 @@ func (r statusReport) describeClusters(page *terminal.Page) {
 			synced = cluster.SyncedSets + " synced"
 		}
 		rows = append(rows, []terminal.Text{
-			cluster.title(), conditionText(cluster.connected()), plain("%s", cmp.Or(cluster.KubernetesVersion, absent)), plain("%s", synced),
+			cluster.title(), conditionText(cluster.connected), plain("%s", cmp.Or(cluster.KubernetesVersion, absent)), plain("%s", synced),
 		})
 	}
 	page.Table([]string{"CLUSTER", "CONNECTION", "VERSION", "SETS"}, rows)
@@ -92,7 +89,7 @@ func (r statusReport) describeSetOnClusters(page *terminal.Page) {
 	for _, cluster := range r.Clusters {
 		set := cluster.Sets[0]
 		rows = append(rows, []terminal.Text{
-			cluster.title(), report.StateText(set.State), plain("%d/%d synced", set.CRDs.Synced, set.CRDs.Total), plain("%s", cmp.Or(report.ShortDigest(set.Revision), absent)),
+			cluster.title(), report.StateText(set.State), plain("%d/%d synced", set.CRDs.Synced, set.CRDs.Total), plain("%s", cmp.Or(excerpt.Digest(set.Revision), absent)),
 		})
 	}
 	page.Table([]string{"CLUSTER", "STATE", "CRDS", "REVISION"}, rows)
@@ -114,13 +111,13 @@ func (r statusReport) describeNotes(page *terminal.Page) {
 	}
 
 	for _, set := range r.Sets {
-		if ready := set.ready(); ready.Status != metav1.ConditionTrue {
-			note("set "+set.Name, conditionText(ready), ready.Message)
+		if set.ready.Status != metav1.ConditionTrue {
+			note("set "+set.Name, conditionText(set.ready), set.ready.Message)
 		}
 	}
 	for _, cluster := range r.Clusters {
-		if connected := cluster.connected(); connected.Status != metav1.ConditionTrue {
-			note("cluster "+cluster.Name, conditionText(connected), connected.Message)
+		if cluster.connected.Status != metav1.ConditionTrue {
+			note("cluster "+cluster.Name, conditionText(cluster.connected), cluster.connected.Message)
 			continue // its sets would only repeat it
 		}
 		for _, set := range cluster.Sets {
@@ -149,31 +146,11 @@ func describeAttention(page *terminal.Page, crds []v1alpha1.CRDStatus) {
 	}
 }
 
-func (s setStatus) ready() metav1.Condition {
-	return current(s.Conditions, v1alpha1.ConditionReady, s.ObservedGeneration >= s.Generation)
-}
-
-func (c clusterStatus) connected() metav1.Condition {
-	return current(c.Conditions, v1alpha1.ConditionConnected, c.ObservedGeneration >= c.Generation)
-}
-
 func (c clusterStatus) title() terminal.Text {
 	if c.Suspended {
 		return plain("%s (suspended)", c.Name)
 	}
 	return plain("%s", c.Name)
-}
-
-// current returns a condition, unless it describes an earlier spec.
-func current(conditions []metav1.Condition, conditionType string, upToDate bool) metav1.Condition {
-	if condition := meta.FindStatusCondition(conditions, conditionType); condition != nil && upToDate {
-		return *condition
-	}
-	return metav1.Condition{
-		Status:  metav1.ConditionUnknown,
-		Reason:  string(v1alpha1.StateUnknown),
-		Message: "the hub has not reported on it as it is now; if that lasts, check that crdfleet hub is running",
-	}
 }
 
 func conditionText(condition metav1.Condition) terminal.Text {

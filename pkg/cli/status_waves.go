@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/report"
 	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
 )
 
@@ -12,10 +13,7 @@ func (r statusReport) describeWaves(page *terminal.Page) {
 		if set.Rollout == nil || set.Rollout.Wave == "" && r.only == "" {
 			continue
 		}
-		for i, wave := range set.Rollout.Waves {
-			if i == len(set.Rollout.Waves)-1 && wave.Clusters == 0 {
-				continue // The waves have selected every cluster.
-			}
+		for _, wave := range report.Waves(set.Rollout) {
 			progress := plain("%s %d/%d synced", terminal.Bar(int64(wave.Synced), int64(max(wave.Clusters, 1))), wave.Synced, wave.Clusters)
 			rows = append(rows, []terminal.Text{plain("%s", set.Name), plain("%s", wave.Name), waveText(wave.State), progress})
 		}

@@ -69,11 +69,11 @@ func (c *hubClient) pollNow(ctx context.Context, name string) (*v1alpha1.CRDSet,
 	next := c.rest.Patch(types.MergePatchType).Body(patch)
 	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
 		set := &v1alpha1.CRDSet{}
-		switch err := next.Resource(resourceSets).Name(name).Timeout(listTimeout).Do(ctx).Into(set); {
+		switch err := next.Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set); {
 		case ctx.Err() != nil:
 			continue
 		case apierrors.IsNotFound(err):
-			return nil, fmt.Errorf("the hub has no set %q; crdfleet status lists those that it has", name)
+			return nil, noSetError(name)
 		case err != nil:
 			return nil, fmt.Errorf("syncing set %s: %w", name, err)
 		case set.DeletionTimestamp != nil:

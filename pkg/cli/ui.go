@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/ui"
 )
 
@@ -32,10 +31,7 @@ The page has no login, so every user of this machine can read it.`,
 				return err
 			}
 			// A watch would retry a mistake for ever.
-			if err := client.list(cmd.Context(), resourceSets, &v1alpha1.CRDSetList{}); err != nil {
-				return err
-			}
-			if err := client.list(cmd.Context(), resourceClusters, &v1alpha1.ManagedClusterList{}); err != nil {
+			if _, _, err := client.fleet(cmd.Context()); err != nil {
 				return err
 			}
 			hub, err := describeHub(&cluster)

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/report"
 )
+
+// verdictListLimit is how many clusters or CRDs a command's last line names.
+const verdictListLimit = 8
 
 // verdict decides the exit status. A failure outranks a finding, so that status
 // 2 promises that every cluster was judged.
@@ -21,18 +24,10 @@ func verdict(fleet report.Fleet) error {
 	}
 	switch {
 	case len(failed) > 0:
-		return fmt.Errorf("did not finish on %s", nameSome(failed))
+		return fmt.Errorf("did not finish on %s", excerpt.List(failed, verdictListLimit))
 	case len(blocked) > 0:
-		return fmt.Errorf("%w on %s", errBlocked, nameSome(blocked))
+		return fmt.Errorf("%w on %s", errBlocked, excerpt.List(blocked, verdictListLimit))
 	default:
 		return nil
 	}
-}
-
-func nameSome(names []string) string {
-	const most = 8
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -1,8 +1,6 @@
 package cli_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,17 +8,6 @@ import (
 	"github.com/crdfleet/crdfleet/test/harness"
 	"github.com/crdfleet/crdfleet/test/registry"
 )
-
-func folderOf(t *testing.T, files map[string][]byte) string {
-	t.Helper()
-	folder := t.TempDir()
-	for name, data := range files {
-		name = filepath.Join(folder, name)
-		check(t, os.MkdirAll(filepath.Dir(name), 0o755))
-		check(t, os.WriteFile(name, data, 0o644))
-	}
-	return folder
-}
 
 func TestEveryFormOfAChartIsRendered(t *testing.T) {
 	t.Parallel()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,17 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func kubeconfig(t *testing.T, contexts map[string]harness.Access) string {
 	t.Helper()
 	return harness.TempFile(t, "kubeconfig", harness.Kubeconfig(contexts))
+}
+
+func folderOf(t *testing.T, files map[string][]byte) string {
+	t.Helper()
+	folder := t.TempDir()
+	for name, data := range files {
+		name = filepath.Join(folder, name)
+		check(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		check(t, os.WriteFile(name, data, 0o600))
+	}
+	return folder
 }
 
 // run runs crdfleet and requires an exit status.

@@ -33,16 +33,11 @@ func runTool(t *testing.T, server *harness.Server, command ...string) {
 // chartOf returns a chart that has crd among its templates while crds.enabled is true.
 func chartOf(t *testing.T, crd *apiextensionsv1.CustomResourceDefinition) string {
 	t.Helper()
-	dir := t.TempDir()
-	check(t, os.Mkdir(filepath.Join(dir, "templates"), 0o700))
-	for name, text := range map[string]string{
-		"Chart.yaml":          "{apiVersion: v2, name: toys, version: 1.0.0}",
-		"values.yaml":         "crds: {enabled: true}",
-		"templates/crds.yaml": fmt.Sprintf("{{ if .Values.crds.enabled }}\n%s{{ end }}\n", harness.YAML(crd)),
-	} {
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	}
-	return dir
+	return folderOf(t, map[string][]byte{
+		"Chart.yaml":          []byte("{apiVersion: v2, name: toys, version: 1.0.0}"),
+		"values.yaml":         []byte("crds: {enabled: true}"),
+		"templates/crds.yaml": fmt.Appendf(nil, "{{ if .Values.crds.enabled }}\n%s{{ end }}\n", harness.YAML(crd)),
+	})
 }
 
 // The steps are those of docs/ownership.md.

@@ -4,9 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
@@ -40,25 +37,4 @@ func TestFlagsSayWhenObjectsAreMigratedAndWhoWaits(t *testing.T) {
 	// The default settling time would outlast this timeout.
 	crdfleet(0, "apply", "-f", last, "--migration-settle=0", "--timeout=1m")
 	wantStored("v2")
-}
-
-func TestStatusShowsHowFarAMigrationHasCome(t *testing.T) {
-	t.Parallel()
-	hub := hubServer(t)
-	set := createSet(t, hub)
-	cluster := &v1alpha1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: harness.Name(t)}}
-	cluster.Spec.SecretRef.Name = cluster.Name
-	check(t, hub.Client.Create(t.Context(), cluster))
-	cluster.Status = v1alpha1.ManagedClusterStatus{
-		ObservedGeneration: cluster.Generation,
-		Conditions:         condition(v1alpha1.ConditionConnected, metav1.ConditionTrue, v1alpha1.ReasonConnected, "connected"),
-		Sets: []v1alpha1.SetStatus{{Name: set.Name, State: v1alpha1.StateMigrating, Attention: []v1alpha1.CRDStatus{
-			{Name: "widgets.example.com", State: v1alpha1.StateMigrating, Migration: &v1alpha1.MigrationProgress{Done: 30, Total: 120}},
-			{Name: "gadgets.example.com", State: v1alpha1.StateHeld, Message: "waiting for the conversion webhook"},
-		}}},
-	}
-	check(t, hub.Client.Status().Update(t.Context(), cluster))
-
-	check(t, contains(run(t, 0, "status", set.Name, "--kubeconfig", hub.KubeconfigFile).Stdout,
-		"widgets.example.com Migrating", " █████░░░░░░░░░░░░░░░ 30/120 objects", "gadgets.example.com Held waiting for the conversion webhook"))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,12 +22,7 @@ import (
 // checkAt runs check for a user who has only the given files in their home.
 func checkAt(t *testing.T, home map[string][]byte, args ...string) harness.Result {
 	t.Helper()
-	folder := t.TempDir()
-	for name, data := range home {
-		name = filepath.Join(folder, name)
-		check(t, os.MkdirAll(filepath.Dir(name), 0o700))
-		check(t, os.WriteFile(name, data, 0o600))
-	}
+	folder := folderOf(t, home)
 	result := harness.Command{
 		Args: append([]string{"check", "-o", "json"}, args...),
 		Env:  []string{"HOME=" + folder, "DOCKER_CONFIG=", "SSH_AUTH_SOCK=", "SSL_CERT_FILE=" + filepath.Join(folder, "ca.crt")},

@@ -136,6 +136,22 @@ func TestStatusExplainsWhatNeedsAttention(t *testing.T) {
 	check(t, contains(status(1, "typo").Stderr, `no set "typo"`))
 }
 
+func TestStatusShowsHowFarAMigrationHasCome(t *testing.T) {
+	t.Parallel()
+	hub := hubServer(t)
+	set := createSet(t, hub)
+	reportCluster(t, hub, v1alpha1.ManagedClusterStatus{
+		Conditions: condition(v1alpha1.ConditionConnected, metav1.ConditionTrue, v1alpha1.ReasonConnected, "connected"),
+		Sets: []v1alpha1.SetStatus{{Name: set.Name, State: v1alpha1.StateMigrating, Attention: []v1alpha1.CRDStatus{
+			{Name: "widgets.example.com", State: v1alpha1.StateMigrating, Migration: &v1alpha1.MigrationProgress{Done: 30, Total: 120}},
+			{Name: "gadgets.example.com", State: v1alpha1.StateHeld, Message: "waiting for the conversion webhook"},
+		}}},
+	})
+
+	check(t, contains(run(t, 0, "status", set.Name, "--kubeconfig", hub.KubeconfigFile).Stdout,
+		"widgets.example.com Migrating", " █████░░░░░░░░░░░░░░░ 30/120 objects", "gadgets.example.com Held waiting for the conversion webhook"))
+}
+
 func TestStatusSaysWhenAClusterIsNoHub(t *testing.T) {
 	t.Parallel()
 	check(t, contains(run(t, 1, "status", "--watch", "--kubeconfig", harness.Shared(t, 1).KubeconfigFile).Stderr, "not a hub", "install --crds-only"))

@@ -24,6 +24,12 @@ func List(items []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }
 
+// Digest returns enough of a digest to tell revisions apart, and to name one
+// to approve or roll back to.
+func Digest(digest string) string {
+	return fmt.Sprintf("%.12s", strings.TrimPrefix(digest, "sha256:"))
+}
+
 // Count writes n with its noun, as in "1 object" and "2 objects".
 func Count[N int | int32 | int64](n N, noun string) string {
 	if n == 1 {

@@ -9,6 +9,8 @@ func TestExcerpts(t *testing.T) {
 		{Text("ééééé", 6), "é…"},
 		{List([]string{"a", "b"}, 2), "a, b"},
 		{List([]string{"a", "b", "c"}, 1), "a and 2 more"},
+		{Digest("sha256:0123456789abcdef"), "0123456789ab"},
+		{Digest(""), ""},
 		{Count(1, "object"), "1 object"},
 		{Count(0, "object"), "0 objects"},
 	} {

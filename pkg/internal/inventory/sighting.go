@@ -14,6 +14,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/stamp"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -75,7 +76,7 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (Sighting, error) {
 	stored := append([]string{}, crd.Status.StoredVersions...)
 	return Sighting{crd: crd.Name, content: content, here: Copy{
 		Release:          excerpt.Text(release(&crd.ObjectMeta), markLimit),
-		Origin:           excerpt.Text(crd.Annotations["crdfleet.io/origin"], markLimit),
+		Origin:           excerpt.Text(stamp.Read(&crd.ObjectMeta).Origin, markLimit),
 		Owner:            excerpt.Text(owner(&crd.ObjectMeta), markLimit),
 		StoredVersions:   stored,
 		LeftoverVersions: slices.DeleteFunc(slices.Clone(stored), func(v string) bool { return v == content.StorageVersion }),

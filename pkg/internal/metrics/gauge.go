@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,10 +33,4 @@ func describe(out chan<- *prometheus.Desc, gauges ...gauge) {
 	for _, g := range gauges {
 		out <- g.desc
 	}
-}
-
-// shortDigest is enough of a digest to read in a table, and to roll back to.
-func shortDigest(digest string) string {
-	hex := strings.TrimPrefix(digest, "sha256:")
-	return hex[:min(len(hex), 12)]
 }

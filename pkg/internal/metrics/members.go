@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
 var (
@@ -86,7 +87,7 @@ func (c *memberCollector) Collect(out chan<- prometheus.Metric) {
 func collectEntry(out chan<- prometheus.Metric, cluster string, entry *v1alpha1.SetStatus) {
 	out <- setState.is(1, cluster, entry.Name, string(entry.State))
 	if entry.AppliedRevision != "" {
-		out <- appliedRevision.is(1, cluster, entry.Name, shortDigest(entry.AppliedRevision))
+		out <- appliedRevision.is(1, cluster, entry.Name, excerpt.Digest(entry.AppliedRevision))
 	}
 	if entry.BehindSince != nil {
 		out <- behindSince.at(entry.BehindSince.Time, cluster, entry.Name)

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
 var (
@@ -56,7 +57,7 @@ func collectSet(out chan<- prometheus.Metric, set string, status *v1alpha1.CRDSe
 		out <- setReady.holds(ready, set, ready.Reason)
 	}
 	if len(status.History) > 0 {
-		out <- newestRevision.at(status.History[0].Time.Time, set, shortDigest(status.History[0].Digest))
+		out <- newestRevision.at(status.History[0].Time.Time, set, excerpt.Digest(status.History[0].Digest))
 	}
 	if counts := status.Clusters; counts != nil {
 		out <- selectedClusters.is(int64(counts.Total), set)

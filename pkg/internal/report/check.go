@@ -42,7 +42,7 @@ func (c Check) Outline() Outline {
 	for _, f := range c.Findings() {
 		n[f.Severity]++
 	}
-	verdict := fmt.Sprintf("Revision %s: %s, %s, %d waived.", ShortDigest(c.Digest),
+	verdict := fmt.Sprintf("Revision %s: %s, %s, %d waived.", excerpt.Digest(c.Digest),
 		excerpt.Count(n[v1alpha1.SeverityBlocker], "blocker"), excerpt.Count(n[v1alpha1.SeverityWarning], "warning"), n[v1alpha1.SeverityWaived])
 	if n[v1alpha1.SeverityBlocker] > 0 {
 		s.state = v1alpha1.StateBlocked

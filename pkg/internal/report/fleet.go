@@ -1,6 +1,7 @@
 // Package report turns what a revision means for clusters into text, Markdown
 // and JSON. Names and messages come from users and clusters, so every form
-// escapes them.
+// escapes them. It also decides what people are shown of the hub's statuses,
+// so that the command line and the fleet page agree.
 package report
 
 import (
@@ -102,28 +103,6 @@ func findingsOf(crds []CRD) []v1alpha1.Finding {
 		all = append(all, crd.Findings...)
 	}
 	return all
-}
-
-// Applied reports an apply, cluster by cluster.
-type Applied struct{ Fleet }
-
-// Outline implements [Outliner].
-func (a Applied) Outline() Outline {
-	var o Outline
-	for _, cluster := range a.Clusters {
-		s := group{cluster}.section()
-		switch {
-		case cluster.State == v1alpha1.StateSynced:
-			n := countActions(cluster.CRDs)
-			s.summary = fmt.Sprintf("%d created, %d updated, %d unchanged", n[crdsync.ActionCreate], n[crdsync.ActionUpdate], n[crdsync.ActionNone])
-		case cluster.State == v1alpha1.StateBlocked && !cluster.Failed:
-			s.summary = "see the findings below"
-		default:
-			s.summary = cluster.Progress()
-		}
-		o.sections = append(o.sections, s)
-	}
-	return o
 }
 
 func countActions(crds []CRD) map[crdsync.Action]int {

@@ -153,8 +153,3 @@ func more(n int, noun string) string {
 	}
 	return "… " + excerpt.Count(n, "more "+noun) + fullHint
 }
-
-// ShortDigest is enough of a digest to tell revisions apart.
-func ShortDigest(digest string) string {
-	return fmt.Sprintf("%.12s", strings.TrimPrefix(digest, "sha256:"))
-}

@@ -47,7 +47,7 @@ func (p Plan) Outline() Outline {
 		tally = append(tally, fmt.Sprintf("%d %s", counts[state], state))
 	}
 	o.verdict = fmt.Sprintf("Revision %s on %s: %s. Nothing was written.",
-		ShortDigest(p.Digest), excerpt.Count(len(p.Clusters), "cluster"), strings.Join(tally, ", "))
+		excerpt.Digest(p.Digest), excerpt.Count(len(p.Clusters), "cluster"), strings.Join(tally, ", "))
 	return o
 }
 

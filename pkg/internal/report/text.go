@@ -61,9 +61,9 @@ func (e entry) describe(page *terminal.Page) {
 func describeChange(page *terminal.Page, change compat.Change) {
 	sign, style := "~", terminal.Yellow
 	switch change.Kind {
-	case "added":
+	case compat.ChangeAdded:
 		sign, style = "+", terminal.Green
-	case "removed":
+	case compat.ChangeRemoved:
 		sign, style = "-", terminal.Red
 	}
 	page.Line(style.Text(entryIndent+sign), style.Text(locate(change.Version, change.Path)), terminal.Faint.Text(change.Detail))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/report"
 )
 
@@ -71,7 +72,7 @@ func (d *details) add(name, value string) {
 }
 
 func clusterDetails(cluster *v1alpha1.ManagedCluster) *details {
-	link := connection(cluster)
+	link := report.Connected(cluster)
 	d := &details{State: link.Reason, Message: link.Message}
 	d.add("Kubernetes", cluster.Status.KubernetesVersion)
 	d.add("Labels", strings.ReplaceAll(labels.Set(cluster.Labels).String(), ",", "\n"))
@@ -83,10 +84,10 @@ func clusterDetails(cluster *v1alpha1.ManagedCluster) *details {
 }
 
 func setDetails(hub Hub, s set) *details {
-	ready := s.ready()
-	d := &details{State: ready.Reason, Message: ready.Message, Waves: s.row().Waves, Remedies: hub.forSet(s)}
+	ready := report.Ready(s.CRDSet)
+	d := &details{State: ready.Reason, Message: ready.Message, Waves: s.waves(), Remedies: hub.forSet(s)}
 	if revision := s.Status.Revision; revision != nil {
-		d.add("Revision", report.ShortDigest(revision.Digest))
+		d.add("Revision", excerpt.Digest(revision.Digest))
 		d.add("Origin", revision.Origin)
 		d.add("CRDs", fmt.Sprint(s.Status.CRDs))
 	}
@@ -112,15 +113,15 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 		d.Message = "The cluster has not reported on the set as it is now."
 		switch c.State {
 		case v1alpha1.StateUnknown:
-			d.Message = connection(cluster).Message
+			d.Message = report.Connected(cluster).Message
 		case v1alpha1.StatePending:
-			d.Message, d.Waves, d.Remedies = "The cluster waits for its turn to get the set's revision.", s.row().Waves, hub.forSet(s)
+			d.Message, d.Waves, d.Remedies = "The cluster waits for its turn to get the set's revision.", s.waves(), hub.forSet(s)
 		}
 		if revision := s.Status.Revision; revision != nil {
-			d.add("Wanted", report.ShortDigest(revision.Digest))
+			d.add("Wanted", excerpt.Digest(revision.Digest))
 		}
 		if entry != nil && entry.Revision != "" {
-			d.add("Earlier report", fmt.Sprintf("%s at %s", entry.State, report.ShortDigest(entry.Revision)))
+			d.add("Earlier report", fmt.Sprintf("%s at %s", entry.State, excerpt.Digest(entry.Revision)))
 			if entry.State != v1alpha1.StatePending {
 				d.add("It said", entry.Message)
 			}
@@ -129,9 +130,9 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 	}
 
 	d.Message, d.Since = entry.Message, entry.LastProgressTime
-	d.add("Revision", report.ShortDigest(entry.Revision))
+	d.add("Revision", excerpt.Digest(entry.Revision))
 	if entry.AppliedRevision != entry.Revision {
-		d.add("Applied", report.ShortDigest(entry.AppliedRevision))
+		d.add("Applied", excerpt.Digest(entry.AppliedRevision))
 	}
 	d.add("CRDs", fmt.Sprintf("%d of %d synced, %d served", entry.CRDs.Synced, entry.CRDs.Total, entry.CRDs.Established))
 	for _, crd := range entry.Attention {

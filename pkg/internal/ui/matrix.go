@@ -1,11 +1,11 @@
 package ui
 
 import (
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/report"
 	"github.com/crdfleet/crdfleet/pkg/internal/rollout"
 )
 
@@ -47,25 +47,10 @@ type condition struct {
 	Message string `json:"message,omitempty"`
 }
 
-// current returns a condition, unless it describes an earlier spec.
-func current(conditions []metav1.Condition, conditionType string, upToDate bool) condition {
-	if c := meta.FindStatusCondition(conditions, conditionType); c != nil && upToDate {
-		return condition{Reason: c.Reason, Message: c.Message}
-	}
-	return condition{
-		Reason:  string(v1alpha1.StateUnknown),
-		Message: "The hub has not reported on it as it is now. If that lasts, check that crdfleet hub is running.",
-	}
-}
-
-func connection(cluster *v1alpha1.ManagedCluster) condition {
-	return current(cluster.Status.Conditions, v1alpha1.ConditionConnected, cluster.Status.ObservedGeneration >= cluster.Generation)
-}
-
 func newClusterRow(cluster *v1alpha1.ManagedCluster, sets map[string]set) clusterRow {
 	row := clusterRow{
 		Version: cluster.ResourceVersion, Labels: cluster.Labels, Kubernetes: cluster.Status.KubernetesVersion,
-		Connection: connection(cluster).Reason, Suspended: cluster.Spec.Suspend, Cells: map[string]cell{},
+		Connection: report.Connected(cluster).Reason, Suspended: cluster.Spec.Suspend, Cells: map[string]cell{},
 	}
 	for name, s := range sets {
 		if c, ok := s.cell(cluster); ok {
@@ -87,23 +72,18 @@ func newSet(object *v1alpha1.CRDSet) set {
 }
 
 func (s set) row() setRow {
-	row := setRow{Version: s.ResourceVersion, Ready: s.ready(), Revision: s.Status.Revision}
-	if rollout := s.Status.Rollout; rollout != nil {
-		row.Waves, row.Rolling = rollout.Waves, rollout.Wave != ""
-		if last := len(row.Waves) - 1; last >= 0 && row.Waves[last].Clusters == 0 {
-			row.Waves = row.Waves[:last] // The named waves have every cluster.
-		}
+	ready := report.Ready(s.CRDSet)
+	return setRow{
+		Version: s.ResourceVersion, Ready: condition{Reason: ready.Reason, Message: ready.Message}, Revision: s.Status.Revision,
+		Waves: s.waves(), Rolling: s.Status.Rollout != nil && s.Status.Rollout.Wave != "",
 	}
-	return row
 }
 
-func (s set) ready() condition {
-	return current(s.Status.Conditions, v1alpha1.ConditionReady, s.Status.ObservedGeneration >= s.Generation)
-}
+func (s set) waves() []v1alpha1.WaveStatus { return report.Waves(s.Status.Rollout) }
 
 // cell returns the set's standing on a cluster, if it has to do with it.
 func (s set) cell(cluster *v1alpha1.ManagedCluster) (cell, bool) {
-	entry, link := cluster.Status.Set(s.Name), connection(cluster).Reason
+	entry, link := cluster.Status.Set(s.Name), report.Connected(cluster).Reason
 	selected := entry != nil
 	if s.selector != nil {
 		selected = s.selector.Matches(labels.Set(cluster.Labels))

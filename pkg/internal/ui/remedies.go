@@ -12,7 +12,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/revision"
 )
 
@@ -109,10 +109,10 @@ func (h Hub) forSet(s set) (remedies []remedy) {
 	} else if s.Spec.PinnedRevision != "" {
 		remedies = append(remedies, remedy{Advice: "The set is pinned. To follow its source again:", Commands: resume})
 	}
-	for _, wave := range s.row().Waves {
+	for _, wave := range s.waves() {
 		switch wave.State {
 		case v1alpha1.WaveAwaitingApproval:
-			approve := h.command("crdfleet", "approve", s.Name, wave.Name, "--revision", report.ShortDigest(s.Status.Rollout.Revision))
+			approve := h.command("crdfleet", "approve", s.Name, wave.Name, "--revision", excerpt.Digest(s.Status.Rollout.Revision))
 			remedies = append(remedies, remedy{Advice: "Let this revision into wave " + wave.Name + ".", Commands: []string{approve}})
 		case v1alpha1.WaveHalted:
 			remedies = append(remedies, h.retreat(s)...)
@@ -134,7 +134,7 @@ func (h Hub) retreat(s set) []remedy {
 }
 
 func (h Hub) rollback(s set, to v1alpha1.HistoryEntry) string {
-	return h.command("crdfleet", "rollback", s.Name, "--to", report.ShortDigest(to.Digest))
+	return h.command("crdfleet", "rollback", s.Name, "--to", excerpt.Digest(to.Digest))
 }
 
 // command aims a command at the hub.
