@@ -77,6 +77,7 @@ podSecurityContext:
 
 # An init container that has no securityContext gets the hub's.
 initContainers: []
+# An entry of these three replaces the chart's own of the same name or mountPath.
 volumes: []
 volumeMounts: []
 env: []

@@ -38,6 +38,10 @@ func TestInstallFollowsItsValuesAndGrantsNoMoreThanTheyAsk(t *testing.T) {
 	c.crdfleet(0, "install", "--values", everything)
 	pod := c.pod("crdfleet-hub")
 	c.admit(pod)
+	given := []corev1.EnvVar{{Name: "REGION", Value: "north"}, {Name: "GOMEMLIMIT", Value: "800MiB"}, {Name: "HOME", Value: "/tmp/home"}, {Name: "PATH", Value: "/plugins"}}
+	if env := pod.Containers[0].Env; !slices.Equal(env, given) {
+		t.Errorf("want the given variables in place of the chart's own, got %v", env)
+	}
 	wantText(t, run(t, 0, append(pod.Containers[0].Args, "--help")...).Stdout, "Usage:") // which an unknown flag would prevent
 	c.wantRights(true, "list secrets tools", "update secrets "+namespace)
 	c.wantRights(false, "update secrets tools", "get secrets default", "get secrets kube-system", "list secrets ", "get configmaps tools")

@@ -85,22 +85,7 @@ spec:
             {{- end }}
           {{- include "crdfleet.container" . | nindent 10 }}
           env:
-            # Credential plugins keep their caches there.
-            - name: HOME
-              value: /tmp
-            {{- if dig "limits" "memory" "" (.Values.resources | default dict) }}
-            # Go would otherwise let garbage grow past the limit.
-            - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory}
-            {{- end }}
-            {{- if .Values.allowExec }}
-            - name: PATH
-              value: /plugins:/usr/local/bin:/usr/bin:/bin
-            {{- end }}
-            {{- with .Values.env }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- include "crdfleet.extend" (dict "root" . "list" "env" "key" "name") | nindent 12 }}
           ports:
             - name: metrics
               containerPort: 8080
@@ -121,36 +106,9 @@ spec:
             httpGet: {path: /readyz, port: health}
             timeoutSeconds: 5
           volumeMounts:
-            - name: tmp
-              mountPath: /tmp
-            {{- if .Values.allowExec }}
-            - name: plugins
-              mountPath: /plugins
-              readOnly: true
-            {{- end }}
-            {{- if .Values.metrics.certSecret }}
-            - name: metrics-certificate
-              mountPath: /etc/crdfleet/metrics
-              readOnly: true
-            {{- end }}
-            {{- with .Values.volumeMounts }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- include "crdfleet.extend" (dict "root" . "list" "volumeMounts" "key" "mountPath") | nindent 12 }}
       volumes:
-        - name: tmp
-          emptyDir: {}
-        {{- if .Values.allowExec }}
-        - name: plugins
-          emptyDir: {}
-        {{- end }}
-        {{- with .Values.metrics.certSecret }}
-        - name: metrics-certificate
-          secret:
-            secretName: {{ quote . }}
-        {{- end }}
-        {{- with .Values.volumes }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- include "crdfleet.extend" (dict "root" . "list" "volumes" "key" "name") | nindent 8 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

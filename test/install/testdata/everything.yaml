@@ -20,9 +20,9 @@ initContainers:
     image: registry.example.com/token-maker:1
     command: [cp, /token-maker, /plugins/]
     volumeMounts: [{name: plugins, mountPath: /plugins}]
-volumes: [{name: settings, configMap: {name: settings}}]
-volumeMounts: [{name: settings, mountPath: /etc/settings}]
-env: [{name: REGION, value: north}]
+volumes: [{name: settings, configMap: {name: settings}}, {name: plugins, emptyDir: {sizeLimit: 100Mi}}, {name: scratch, emptyDir: {}}]
+volumeMounts: [{name: settings, mountPath: /etc/settings}, {name: scratch, mountPath: /tmp}]
+env: [{name: REGION, value: north}, {name: GOMEMLIMIT, value: 800MiB}, {name: HOME, value: /tmp/home}, {name: PATH, value: /plugins}]
 podLabels: {team: platform}
 podAnnotations: {example.com/note: hub}
 nodeSelector: {kubernetes.io/os: linux}
