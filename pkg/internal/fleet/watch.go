@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,40 +39,27 @@ func (s *session) adjustWatch(ctx context.Context) {
 }
 
 func (s *session) keepWatching(ctx context.Context, selector string) {
-	retry := backoff(5 * time.Second)
-	for ctx.Err() == nil {
-		err := s.listAndWatch(ctx, selector)
-		if err == nil {
-			continue
-		}
-		s.tell(ctx, func() {
-			s.snapshot, s.blind = nil, err
-			s.reportBlindness(ctx)
-		})
-		select {
-		case <-ctx.Done():
-		case <-time.After(retry.Step()):
-		}
-	}
-}
-
-func (s *session) listAndWatch(ctx context.Context, selector string) error {
-	snapshot := member.Snapshot{}
-	version, err := metawatch.List(ctx, s.member.CRDMetadata(), selector, snapshot.Put)
-	if err != nil {
-		return fmt.Errorf("listing CRDs: %w", err)
-	}
-	s.tell(ctx, func() {
-		s.snapshot, s.blind = snapshot, nil
-		s.recheckAll() // Anything may have happened since the last watch.
-	})
-	err = metawatch.Watch(ctx, s.member.CRDMetadata(), selector, version, func(crd *metav1.ObjectMeta, gone bool) {
-		s.tell(ctx, func() { s.sawChange(crd, gone) })
-	})
-	if err != nil {
-		return fmt.Errorf("watching CRDs: %w", err)
-	}
-	return nil
+	listing := member.Snapshot{}
+	metawatch.Follower{
+		Resource: s.member.CRDMetadata(), Selector: selector, What: "CRDs", LongestPause: 5 * time.Second,
+		Item: func(crd *metav1.ObjectMeta) { listing.Put(crd) },
+		Listed: func() {
+			snapshot := listing
+			listing = member.Snapshot{}
+			s.tell(ctx, func() {
+				s.snapshot, s.blind = snapshot, nil
+				s.recheckAll() // Anything may have happened since the last watch.
+			})
+		},
+		Changed: func(crd *metav1.ObjectMeta, gone bool) { s.tell(ctx, func() { s.sawChange(crd, gone) }) },
+		Broken: func(err error) {
+			clear(listing)
+			s.tell(ctx, func() {
+				s.snapshot, s.blind = nil, err
+				s.reportBlindness(ctx)
+			})
+		},
+	}.Run(ctx)
 }
 
 func (s *session) sawChange(crd *metav1.ObjectMeta, gone bool) {

@@ -65,30 +65,33 @@ func (r *registrar) watchClusterAPI(ctx context.Context) error {
 	}
 	var watches sync.WaitGroup
 	for _, namespace := range r.secretNamespaces() {
-		watches.Go(func() {
-			var reported bool
-			wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-				err := r.followClusterAPI(ctx, namespace)
-				// Running without the right, or without Cluster API, is allowed for good.
-				if err != nil && ctx.Err() == nil && !reported {
-					ctrl.Log.Info("Not following the labels of Cluster API's Clusters", "namespace", namespace, "reason", err.Error())
-				}
-				reported = err != nil
-			}, 30*time.Second, 0.5, false)
-		})
+		watches.Go(func() { r.followClusterAPI(ctx, namespace) })
 	}
 	watches.Wait()
 	return nil
 }
 
-func (r *registrar) followClusterAPI(ctx context.Context, namespace string) error {
-	objects, err := r.clusterAPIObjects(namespace)
-	if err != nil {
-		return err
+func (r *registrar) followClusterAPI(ctx context.Context, namespace string) {
+	const pause = 30 * time.Second
+	reported := false
+	// Running without the right, or without Cluster API, is allowed for good.
+	broken := func(err error) {
+		if !reported {
+			ctrl.Log.Info("Not following the labels of Cluster API's Clusters", "namespace", namespace, "reason", err.Error())
+		}
+		reported = true
 	}
-	version, err := metawatch.List(ctx, objects, "", func(obj *metav1.ObjectMeta) { r.queue.now(obj.Name) })
-	if err != nil {
-		return err
-	}
-	return metawatch.Watch(ctx, objects, "", version, func(obj *metav1.ObjectMeta, _ bool) { r.queue.now(obj.Name) })
+	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+		objects, err := r.clusterAPIObjects(namespace)
+		if err != nil {
+			broken(err)
+			return
+		}
+		metawatch.Follower{
+			Resource: objects, What: "Clusters", LongestPause: pause, Broken: broken,
+			Item:    func(obj *metav1.ObjectMeta) { r.queue.now(obj.Name) },
+			Listed:  func() { reported = false },
+			Changed: func(obj *metav1.ObjectMeta, _ bool) { r.queue.now(obj.Name) },
+		}.Run(ctx)
+	}, pause, 0.5, false)
 }

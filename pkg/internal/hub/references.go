@@ -2,13 +2,12 @@ package hub
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,32 +31,28 @@ type secretFollower interface {
 func (h *hub) watchReferences(ctx context.Context) error {
 	var watches sync.WaitGroup
 	for _, namespace := range h.secretNamespaces() {
-		watches.Go(func() { h.follow(ctx, "secrets", namespace, h.secretChanged) })
+		secrets := h.follower(corev1.SchemeGroupVersion.WithResource("secrets"), namespace)
+		secrets.Item = func(secret *metav1.ObjectMeta) { h.tellFollowers(ctx, secret) }
+		secrets.Listed = func() { h.rereadSecrets(ctx, namespace) }
+		secrets.Changed = func(secret *metav1.ObjectMeta, _ bool) { h.secretChanged(ctx, secret) }
+		watches.Go(func() { secrets.Run(ctx) })
 	}
 	if h.Shard == "" {
-		watches.Go(func() { h.follow(ctx, "configmaps", h.Namespace, h.configMapChanged) })
+		configMaps := h.follower(corev1.SchemeGroupVersion.WithResource("configmaps"), h.Namespace)
+		configMaps.Listed = func() { h.pollSources(ctx, func(s v1alpha1.Source) bool { return s.ConfigMap != nil }) }
+		configMaps.Changed = func(configMap *metav1.ObjectMeta, _ bool) { h.configMapChanged(ctx, configMap) }
+		watches.Go(func() { configMaps.Run(ctx) })
 	}
 	watches.Wait()
 	return nil
 }
 
-func (h *hub) follow(ctx context.Context, resource, namespace string, changed func(context.Context, *metav1.ObjectMeta)) {
-	objects := h.metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(namespace)
-	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-		version, err := metawatch.List(ctx, objects, "", func(obj *metav1.ObjectMeta) {
-			if resource == "secrets" {
-				h.tellFollowers(ctx, obj)
-			}
-		})
-		if err == nil {
-			// A list does not show what was deleted while nobody watched.
-			h.rereadReferences(ctx, resource, namespace)
-			err = metawatch.Watch(ctx, objects, "", version, func(obj *metav1.ObjectMeta, _ bool) { changed(ctx, obj) })
-		}
-		if err != nil && ctx.Err() == nil {
-			ctrl.Log.Error(err, "Cannot follow changes; what was read before stays in use", "resource", resource, "namespace", namespace)
-		}
-	}, 2*time.Second, 0.5, false)
+// follower prepares to follow a resource of the hub's own cluster.
+func (h *hub) follower(resource schema.GroupVersionResource, namespace string) metawatch.Follower {
+	return metawatch.Follower{
+		Resource: h.metadata.Resource(resource).Namespace(namespace), What: resource.Resource, LongestPause: 2 * time.Second,
+		Broken: func(err error) { ctrl.Log.Error(err, "Cannot follow changes", "namespace", namespace) },
+	}
 }
 
 func (h *hub) tellFollowers(ctx context.Context, secret *metav1.ObjectMeta) {
@@ -75,7 +70,7 @@ func (h *hub) secretChanged(ctx context.Context, secret *metav1.ObjectMeta) {
 		h.rereadKubeconfig(&clusters[i])
 	}
 	if secret.Namespace == h.Namespace && h.Shard == "" {
-		h.pollSources(ctx, func(s v1alpha1.Source) bool { return slices.Contains(source.Secrets(s), secret.Name) })
+		h.pollSources(ctx, func(s v1alpha1.Source) bool { return source.SecretName(s) == secret.Name })
 	}
 }
 
@@ -83,11 +78,7 @@ func (h *hub) configMapChanged(ctx context.Context, configMap *metav1.ObjectMeta
 	h.pollSources(ctx, func(s v1alpha1.Source) bool { return s.ConfigMap != nil && s.ConfigMap.Name == configMap.Name })
 }
 
-func (h *hub) rereadReferences(ctx context.Context, resource, namespace string) {
-	if resource == "configmaps" {
-		h.pollSources(ctx, func(s v1alpha1.Source) bool { return s.ConfigMap != nil })
-		return
-	}
+func (h *hub) rereadSecrets(ctx context.Context, namespace string) {
 	for _, follower := range h.secretFollowers {
 		follower.secretsMissed(ctx)
 	}

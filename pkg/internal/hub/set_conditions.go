@@ -108,10 +108,10 @@ func (s *summary) clustersVerdict() verdict {
 	return verdict{reconciling, string(worst), progress}
 }
 
-func (s *summary) established() metav1.Condition {
+func (s *summary) established(v verdict) metav1.Condition {
 	counts, rev := s.status.Clusters, s.status.Revision
 	condition := metav1.Condition{
-		Type: v1alpha1.ConditionEstablished, Status: metav1.ConditionFalse, Reason: s.verdict().reason,
+		Type: v1alpha1.ConditionEstablished, Status: metav1.ConditionFalse, Reason: v.reason,
 		Message: fmt.Sprintf("%d of %s serve the revision", counts.Established, excerpt.Count(counts.Total, "cluster")),
 	}
 	if counts.Total > 0 && counts.Established == counts.Total && (s.set.current(rev) || s.set.Spec.Suspend) {

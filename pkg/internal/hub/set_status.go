@@ -53,7 +53,8 @@ func summarize(set setView, source *sourceState, clusters []v1alpha1.ManagedClus
 	}
 	s.status.Rollout = s.rollout.Status
 	s.recordOutcome()
-	s.status.Conditions = setConditions(set.CRDSet, s.verdict(), s.established())
+	v := s.verdict()
+	s.status.Conditions = setConditions(set.CRDSet, v, s.established(v))
 	return s
 }
 

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -10,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrl "sigs.k8s.io/controller-runtime"
-
-	"github.com/crdfleet/crdfleet/pkg/internal/metawatch"
 )
 
 const shardLeasePrefix = leaseName + "-shard-"
@@ -56,28 +55,32 @@ func (h *hub) followShards(ctx context.Context) error {
 		}, time.Second)
 	})
 
-	leases := h.metadata.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(h.Namespace)
-	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-		listed := map[string]*shardLease{}
-		version, err := metawatch.List(ctx, leases, "", func(lease *metav1.ObjectMeta) { noteLease(listed, lease, false) })
-		if err == nil {
-			h.shards.replace(listed)
+	listing := map[string]*shardLease{}
+	leases := h.follower(coordinationv1.SchemeGroupVersion.WithResource("leases"), h.Namespace)
+	leases.Item = func(lease *metav1.ObjectMeta) { noteLease(listing, lease, false) }
+	leases.Listed = func() {
+		h.shards.replace(maps.Clone(listing))
+		clear(listing)
+		h.wakeClusters(ctx)
+	}
+	leases.Changed = func(lease *metav1.ObjectMeta, gone bool) {
+		if h.shards.note(lease, gone) {
 			h.wakeClusters(ctx)
-			err = metawatch.Watch(ctx, leases, "", version, func(lease *metav1.ObjectMeta, gone bool) {
-				h.shards.mu.Lock()
-				changed := noteLease(h.shards.byShard, lease, gone)
-				h.shards.mu.Unlock()
-				if changed {
-					h.wakeClusters(ctx)
-				}
-			})
 		}
-		if err != nil && ctx.Err() == nil {
-			h.shards.replace(nil)
-			ctrl.Log.Error(err, "Cannot follow the shards' Leases")
-		}
-	}, 2*time.Second, 0.5, false)
+	}
+	leases.Broken = func(err error) {
+		clear(listing)
+		h.shards.replace(nil)
+		ctrl.Log.Error(err, "Cannot follow the shards' Leases")
+	}
+	leases.Run(ctx)
 	return nil
+}
+
+func (s *shardLeases) note(lease *metav1.ObjectMeta, gone bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return noteLease(s.byShard, lease, gone)
 }
 
 // noteLease records a sign of life, and reports whether a shard has come or gone.

@@ -22,7 +22,7 @@ const (
 )
 
 // List calls each for every object that selector matches, page by page, and
-// returns the resourceVersion to Watch from.
+// returns the resourceVersion to watch from.
 func List(ctx context.Context, resource metadata.ResourceInterface, selector string, each func(*metav1.ObjectMeta)) (string, error) {
 	opts := metav1.ListOptions{LabelSelector: selector, Limit: pageSize}
 	for {
@@ -41,10 +41,9 @@ func List(ctx context.Context, resource metadata.ResourceInterface, selector str
 	}
 }
 
-// Watch calls each for every change after resourceVersion. An object that stops
-// matching selector counts as gone. Watch returns nil when the server no longer
-// has the changes, and the caller has to List again.
-func Watch(ctx context.Context, resource metadata.ResourceInterface, selector, resourceVersion string, each func(obj *metav1.ObjectMeta, gone bool)) error {
+// watchFrom calls each for every change after resourceVersion. It returns nil when
+// the server no longer has the changes, and the caller has to List again.
+func watchFrom(ctx context.Context, resource metadata.ResourceInterface, selector, resourceVersion string, each func(obj *metav1.ObjectMeta, gone bool)) error {
 	opts := metav1.ListOptions{LabelSelector: selector, ResourceVersion: resourceVersion, AllowWatchBookmarks: true}
 	for {
 		// A server or proxy that closes watches at once must not make this spin.

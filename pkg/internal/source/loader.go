@@ -106,8 +106,8 @@ func loaderOfKind(spec v1alpha1.Source, env Env) *Loader {
 	return &Loader{last: outcome{final: true, err: invalidf("the source is empty: set one of git, helm, oci, http, flux, configMap, directory and definitions")}}
 }
 
-// Secrets returns the names of the Secrets that loading spec reads.
-func Secrets(spec v1alpha1.Source) []string {
+// SecretName names the Secret that loading spec reads, or is "" if it reads none.
+func SecretName(spec v1alpha1.Source) string {
 	var ref *v1alpha1.LocalReference
 	switch {
 	case spec.Git != nil:
@@ -120,9 +120,9 @@ func Secrets(spec v1alpha1.Source) []string {
 		ref = spec.HTTP.SecretRef
 	}
 	if ref == nil {
-		return nil
+		return ""
 	}
-	return []string{ref.Name}
+	return ref.Name
 }
 
 // Load polls the source once. If there is nothing new it downloads and parses

@@ -95,23 +95,23 @@ func fails(t *testing.T, l *Loader, isInvalid bool, text string) {
 	wantError(t, err, isInvalid, text)
 }
 
-func TestSpecTellsItsSecrets(t *testing.T) {
+func TestSpecTellsItsSecret(t *testing.T) {
 	ref := &v1alpha1.LocalReference{Name: "access"}
 	for _, test := range []struct {
-		spec    v1alpha1.Source
-		secrets []string
+		spec   v1alpha1.Source
+		secret string
 	}{
-		{v1alpha1.Source{Git: &v1alpha1.GitSource{}}, nil},
-		{v1alpha1.Source{Git: &v1alpha1.GitSource{SecretRef: ref}}, []string{"access"}},
-		{v1alpha1.Source{OCI: &v1alpha1.OCISource{SecretRef: ref}}, []string{"access"}},
-		{v1alpha1.Source{HTTP: &v1alpha1.HTTPSource{SecretRef: ref}}, []string{"access"}},
-		{v1alpha1.Source{Helm: &v1alpha1.HelmSource{SecretRef: ref}}, []string{"access"}},
-		{v1alpha1.Source{Flux: &v1alpha1.FluxSource{}}, nil},
-		{v1alpha1.Source{ConfigMap: ref}, nil},
-		{v1alpha1.Source{Directory: &v1alpha1.DirectorySource{}}, nil},
+		{v1alpha1.Source{Git: &v1alpha1.GitSource{}}, ""},
+		{v1alpha1.Source{Git: &v1alpha1.GitSource{SecretRef: ref}}, "access"},
+		{v1alpha1.Source{OCI: &v1alpha1.OCISource{SecretRef: ref}}, "access"},
+		{v1alpha1.Source{HTTP: &v1alpha1.HTTPSource{SecretRef: ref}}, "access"},
+		{v1alpha1.Source{Helm: &v1alpha1.HelmSource{SecretRef: ref}}, "access"},
+		{v1alpha1.Source{Flux: &v1alpha1.FluxSource{}}, ""},
+		{v1alpha1.Source{ConfigMap: ref}, ""},
+		{v1alpha1.Source{Directory: &v1alpha1.DirectorySource{}}, ""},
 	} {
-		if secrets := Secrets(test.spec); !cmp.Equal(secrets, test.secrets) {
-			t.Errorf("got %v, want %v", secrets, test.secrets)
+		if secret := SecretName(test.spec); secret != test.secret {
+			t.Errorf("got %q, want %q", secret, test.secret)
 		}
 	}
 	fails(t, newLoader(v1alpha1.Source{}, Env{}), invalid, "the source is empty")
