@@ -14,9 +14,9 @@ type writes struct {
 	managers sample
 }
 
-// Count takes the metadata of one object, read through any version. Call it once
-// for each object if [Comparison.NeedsCensus].
-func (k *Check) Count(meta *metav1.ObjectMeta) {
+// AddMetadata takes the metadata of one object, read through any version. Call it once
+// for each object if [Comparison.NeedsMetadata].
+func (k *Check) AddMetadata(meta *metav1.ObjectMeta) {
 	name := objectName(meta)
 	k.all.add(name)
 	for version, w := range k.writes {

@@ -46,7 +46,7 @@ func (c *Comparison) NewCheck() *Check {
 }
 
 // Add judges an object that was read through its apiVersion. Call it once for each
-// object and each of [Comparison.Versions]. It neither changes nor keeps obj.
+// object and each of [Comparison.VersionsToRead]. It neither changes nor keeps obj.
 func (k *Check) Add(obj *unstructured.Unstructured) {
 	through := obj.GroupVersionKind().Version
 	for _, d := range k.comparison.doubts {
@@ -86,14 +86,13 @@ func (k *Check) Findings() []v1alpha1.Finding {
 }
 
 func (k *Check) settle(d doubt, obj *unstructured.Unstructured) error {
-	from := k.comparison.oldJudge(d.from)
 	to, err := k.comparison.after.versions[d.to].judge()
 	if err != nil {
 		return err
 	}
 	content, name := obj.Object, objectName(obj)
 	if d.through != d.from {
-		content = from.View(content)
+		content = k.comparison.oldJudge(d.from).View(content)
 	}
 	decoded := to.Decode(content)
 	k.addLosses(d, name, content, decoded)
@@ -104,8 +103,8 @@ func (k *Check) settle(d doubt, obj *unstructured.Unstructured) error {
 	if err != nil || len(faults) == 0 {
 		return err
 	}
-	// Only new harm counts. Asking last spares most checks the old schema's CEL.
-	earlier, err := from.Decode(content).Faults()
+	// Only new harm counts. Asking last spares most checks the old schema.
+	earlier, err := k.comparison.oldJudge(d.from).Decode(content).Faults()
 	if err != nil {
 		return err
 	}

@@ -53,10 +53,10 @@ func (c *Comparison) Findings() []v1alpha1.Finding {
 	return sorted(findings)
 }
 
-// Versions returns the versions of the old CRD through which objects have to be
+// VersionsToRead returns the versions of the old CRD through which objects have to be
 // read and given to [Check.Add]. It is empty for a harmless change. A version that
 // is not served is named only if no served one shows all of its fields.
-func (c *Comparison) Versions() []string {
+func (c *Comparison) VersionsToRead() []string {
 	var versions []string
 	for _, d := range c.doubts {
 		versions = append(versions, d.through)
@@ -65,9 +65,9 @@ func (c *Comparison) Versions() []string {
 	return slices.Compact(versions)
 }
 
-// NeedsCensus reports whether the metadata of every object has to be given to
-// [Check.Count].
-func (c *Comparison) NeedsCensus() bool { return len(c.concerns) > 0 }
+// NeedsMetadata reports whether the metadata of every object has to be given to
+// [Check.AddMetadata].
+func (c *Comparison) NeedsMetadata() bool { return len(c.concerns) > 0 }
 
 func (c *Comparison) compareIdentity() {
 	refuse := func(path, what, before, after string) {

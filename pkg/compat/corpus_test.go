@@ -132,14 +132,14 @@ func versionOf(c *crd, match func(crdVersion) bool) *judge.Version {
 func checkStored(old *crd, next *manifest.CRD, stored []*unstructured.Unstructured) []v1alpha1.Finding {
 	c := compat.Compare(old, next)
 	k := c.NewCheck()
-	for _, name := range c.Versions() {
+	for _, name := range c.VersionsToRead() {
 		through := versionOf(old, func(v crdVersion) bool { return v.Name == name })
 		for _, obj := range stored {
 			k.Add(&unstructured.Unstructured{Object: through.View(obj.Object)})
 		}
 	}
 	for _, obj := range stored {
-		k.Count(&metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()})
+		k.AddMetadata(&metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()})
 	}
 	return k.Findings()
 }

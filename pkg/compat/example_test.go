@@ -37,7 +37,7 @@ spec:
 		return bundle.Get("charts.example.com")
 	}
 	comparison := compat.Compare(release("{valuesFile: {type: string}}").Object(), release("{}"))
-	fmt.Println("read through", comparison.Versions())
+	fmt.Println("read through", comparison.VersionsToRead())
 
 	check := comparison.NewCheck()
 	check.Add(&unstructured.Unstructured{Object: map[string]any{

@@ -84,13 +84,13 @@ func widget(version, name, spec string) *unstructured.Unstructured {
 func check(c *compat.Comparison, objects ...*unstructured.Unstructured) []v1alpha1.Finding {
 	k := c.NewCheck()
 	for _, obj := range objects {
-		for _, version := range c.Versions() {
+		for _, version := range c.VersionsToRead() {
 			read := obj.DeepCopy()
 			read.SetAPIVersion(obj.GroupVersionKind().Group + "/" + version)
 			k.Add(read)
 		}
-		if c.NeedsCensus() {
-			k.Count(&metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), ManagedFields: obj.GetManagedFields()})
+		if c.NeedsMetadata() {
+			k.AddMetadata(&metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName(), ManagedFields: obj.GetManagedFields()})
 		}
 	}
 	return k.Findings()
@@ -120,7 +120,7 @@ func expect(t *testing.T, findings []v1alpha1.Finding, want ...string) {
 
 func expectVersions(t *testing.T, c *compat.Comparison, want ...string) {
 	t.Helper()
-	if got := c.Versions(); !slices.Equal(got, want) {
+	if got := c.VersionsToRead(); !slices.Equal(got, want) {
 		t.Errorf("versions to read = %v, want %v", got, want)
 	}
 }

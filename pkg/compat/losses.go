@@ -48,6 +48,9 @@ func (c *Comparison) converts(version string) bool {
 }
 
 func (k *Check) addLosses(d doubt, name string, content judge.Object, decoded judge.Decoded) {
+	if decoded.Whole(content) {
+		return
+	}
 	c := k.comparison
 	for path, chosen := range decoded.Losses(content, c.oldJudge(d.from), c.oldJudge(c.before.storage)) {
 		at := place{d.to, path}

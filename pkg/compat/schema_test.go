@@ -47,7 +47,7 @@ func TestHarmlessChangesNeedNoObject(t *testing.T) {
 			c := compareField(pair[0], pair[1])
 			expect(t, c.Findings())
 			expectVersions(t, c)
-			if c.NeedsCensus() {
+			if c.NeedsMetadata() {
 				t.Error("it needs a census")
 			}
 		})

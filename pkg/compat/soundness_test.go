@@ -52,7 +52,7 @@ func TestAHarmlessChangeLeavesEveryValidObjectValidAndWhole(t *testing.T) {
 			continue
 		}
 		before, after := must(judge.New(u.old, &u.old.Spec.Versions[0])), must(judge.New(u.next, &u.next.Spec.Versions[0]))
-		cleared := len(compat.Compare(u.old, desire(u.next)).Versions()) == 0
+		cleared := len(compat.Compare(u.old, desire(u.next)).VersionsToRead()) == 0
 		valid, harmed := false, false
 		for _, spec := range u.specs {
 			stored := before.Decode(withSpec("example.com", spec).Object)
@@ -101,7 +101,7 @@ func TestTheCheckAgreesWithAServersDryRunCreate(t *testing.T) {
 	for seed := range 300 {
 		u := upgrades.Example(seed)
 		// Losses are rarer than faults, so they are drawn from more seeds.
-		if c := compat.Compare(u.old, desire(u.next)); c.MayLose("v1") || seed < 60 && len(c.Versions()) > 0 {
+		if c := compat.Compare(u.old, desire(u.next)); c.MayLose("v1") || seed < 60 && len(c.VersionsToRead()) > 0 {
 			cases = append(cases, u)
 		}
 	}

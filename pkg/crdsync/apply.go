@@ -26,6 +26,7 @@ const (
 
 // Options tune Apply. The zero value is ready to use.
 type Options struct {
+	// Wait says when Apply returns.
 	Wait Wait
 	// Progress, if set, is told how the work is getting on. Calls do not overlap.
 	Progress func(Result)

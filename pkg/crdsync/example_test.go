@@ -23,7 +23,7 @@ func ExampleEnsure() {
 	backups, err := manifest.Definition{
 		Group: "example.com",
 		Kind:  "Backup",
-		Versions: []manifest.Version{{
+		Versions: []manifest.DefinitionVersion{{
 			Name:   "v1",
 			Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 		}},

@@ -30,10 +30,12 @@ type Result struct {
 
 // CRDResult is how one CRD stands on a cluster.
 type CRDResult struct {
+	// Name is "<plural>.<group>".
 	Name string
 	// Action is what was done or, if nothing was written, what would be.
 	Action Action
-	State  v1alpha1.State
+	// State is how far the CRD has come.
+	State v1alpha1.State
 	// Message explains a State other than Synced.
 	Message string
 	// Migration is set while the CRD's objects are being rewritten.

@@ -31,11 +31,11 @@ type Definition struct {
 	// Scope defaults to Namespaced.
 	Scope apiextensionsv1.ResourceScope
 	// Versions are all served. Objects are stored in the first.
-	Versions []Version
+	Versions []DefinitionVersion
 }
 
-// Version is one API version of a [Definition].
-type Version struct {
+// DefinitionVersion is one API version of a [Definition].
+type DefinitionVersion struct {
 	// Name is the version, such as "v1beta1".
 	Name string
 	// Deprecated makes the API server warn the version's clients.
@@ -72,7 +72,7 @@ func (d Definition) CRD() (*apiextensionsv1.CustomResourceDefinition, error) {
 	return crd, nil
 }
 
-func (v Version) expand() apiextensionsv1.CustomResourceDefinitionVersion {
+func (v DefinitionVersion) expand() apiextensionsv1.CustomResourceDefinitionVersion {
 	schema := v.Schema.DeepCopy()
 	if schema == nil {
 		schema = &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}

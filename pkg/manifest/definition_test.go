@@ -11,14 +11,14 @@ import (
 )
 
 func definitionOf(kind string) manifest.Definition {
-	return manifest.Definition{Group: "example.com", Kind: kind, Versions: []manifest.Version{{Name: "v1"}}}
+	return manifest.Definition{Group: "example.com", Kind: kind, Versions: []manifest.DefinitionVersion{{Name: "v1"}}}
 }
 
 func TestDefinitionMeansTheSameAsItsManifest(t *testing.T) {
 	crd, err := manifest.Definition{
 		Group: "example.com", Kind: "Mouse", Plural: "mice", Singular: "rodent", ListKind: "Mice",
 		ShortNames: []string{"ms"}, Scope: apiextensionsv1.ClusterScoped,
-		Versions: []manifest.Version{
+		Versions: []manifest.DefinitionVersion{
 			{Name: "v1", Status: true, Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
 			{Name: "v2", Deprecated: true},
 		},

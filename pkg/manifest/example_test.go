@@ -54,7 +54,7 @@ properties:
 	crd, err := manifest.Definition{
 		Group: "example.com",
 		Kind:  "BackupPolicy",
-		Versions: []manifest.Version{
+		Versions: []manifest.DefinitionVersion{
 			{Name: "v1", Schema: schema},
 			{Name: "v1beta1", Schema: schema, Deprecated: true},
 		},

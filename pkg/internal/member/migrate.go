@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -25,10 +26,7 @@ import (
 // migrate makes one pass over a CRD's objects, and acts on its outcome.
 func (p *pass) migrate(ctx context.Context, t *task, live *apiextensionsv1.CustomResourceDefinition, result *CRD) error {
 	job, facts := t.decision.Job, &t.memory.journey.facts
-	pass, err := p.objectPass(t, live)
-	if err != nil {
-		return err
-	}
+	pass := p.objectPass(t, live)
 	outcome, err := pass.Run(ctx)
 	if len(outcome.Blockers) > 0 {
 		*facts = plan.Facts{}
@@ -58,7 +56,7 @@ func (p *pass) migrate(ctx context.Context, t *task, live *apiextensionsv1.Custo
 	return nil
 }
 
-func (p *pass) objectPass(t *task, live *apiextensionsv1.CustomResourceDefinition) (migrate.Pass, error) {
+func (p *pass) objectPass(t *task, live *apiextensionsv1.CustomResourceDefinition) migrate.Pass {
 	job, comparison := t.decision.Job, plan.Compare(live, t.desired)
 	pass := migrate.Pass{
 		Kind: p.member.objectsOf(live), Storage: job.Storage, Reencode: job.Reencode, Retiring: job.Retiring,
@@ -76,24 +74,32 @@ func (p *pass) objectPass(t *task, live *apiextensionsv1.CustomResourceDefinitio
 	}
 	pass.Kind.Budget = p.member.budget
 
-	// Writing through an old version is a migration backwards, and is judged as one.
-	backwards := map[string]*compat.Comparison{}
+	fits := map[string]func(*unstructured.Unstructured) bool{}
 	for _, version := range job.Old {
-		if !apihelpers.HasServedCRDVersion(live, version) {
-			continue
+		if apihelpers.HasServedCRDVersion(live, version) {
+			pass.Fallback, fits[version] = append(pass.Fallback, version), fitsBack(live, version)
 		}
+	}
+	pass.Fits = func(obj *unstructured.Unstructured, version string) bool { return fits[version](obj) }
+	return pass
+}
+
+// fitsBack returns a test of whether an object survives a write through an old
+// version. That is a migration backwards, and is judged as one. Few passes ever ask.
+func fitsBack(live *apiextensionsv1.CustomResourceDefinition, version string) func(*unstructured.Unstructured) bool {
+	compare := sync.OnceValues(func() (*compat.Comparison, error) {
 		back, err := manifest.New(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: live.Name}, Spec: plan.WithStorage(live.Spec, version)})
 		if err != nil {
-			return pass, err
+			return nil, err
 		}
-		pass.Fallback, backwards[version] = append(pass.Fallback, version), compat.Compare(live, back.CRDs()[0])
-	}
-	pass.Fits = func(obj *unstructured.Unstructured, version string) bool {
-		return !slices.ContainsFunc(backwards[version].Losses(obj), func(f v1alpha1.Finding) bool {
+		return compat.Compare(live, back.CRDs()[0]), nil
+	})
+	return func(obj *unstructured.Unstructured) bool {
+		comparison, err := compare()
+		return err == nil && !slices.ContainsFunc(comparison.Losses(obj), func(f v1alpha1.Finding) bool {
 			return f.Severity == v1alpha1.SeverityBlocker || strings.HasPrefix(f.Path, ".status")
 		})
 	}
-	return pass, nil
 }
 
 // trim records that every object is in the storage version. The lock, with the

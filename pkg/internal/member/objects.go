@@ -51,10 +51,10 @@ func (p *pass) readObjects(ctx context.Context, live *apiextensionsv1.CustomReso
 			check.Unreadable(version, err.Error())
 		}
 	}
-	if comparison.NeedsCensus() {
+	if comparison.NeedsMetadata() {
 		unreadable("", census(ctx, kind, live, check))
 	}
-	for _, version := range comparison.Versions() {
+	for _, version := range comparison.VersionsToRead() {
 		switch {
 		case apihelpers.HasServedCRDVersion(live, version):
 			unreadable(version, kind.Each(ctx, version, func(obj *unstructured.Unstructured) error {
@@ -77,7 +77,7 @@ func census(ctx context.Context, kind objects.Kind, live *apiextensionsv1.Custom
 		return err
 	}
 	return kind.EachMetadata(ctx, version, func(obj *metav1.PartialObjectMetadata) error {
-		check.Count(&obj.ObjectMeta)
+		check.AddMetadata(&obj.ObjectMeta)
 		return nil
 	})
 }

@@ -108,6 +108,7 @@ func Decide(in Input) Decision {
 		}
 	}
 	r := newRetirement(in)
+	r.lossy = r.findLossy()
 	next := r.stage()
 	d := propose(r, next)
 	d.Steps = steps(r, d)

@@ -25,6 +25,9 @@ type retirement struct {
 	retiring []string
 	// migrates says that every object is to be rewritten.
 	migrates bool
+	// lossy versions are the stale ones whose objects can lose a field on being
+	// rewritten. Only Decide looks for them, since that compares the schemas.
+	lossy []string
 }
 
 func newRetirement(in Input) retirement {
@@ -97,8 +100,7 @@ func (r retirement) open() []string {
 	return slices.DeleteFunc(slices.Clone(r.retiring), func(v string) bool { return !apihelpers.HasServedCRDVersion(r.Live, v) })
 }
 
-// lossy returns the stale versions whose objects can lose a field on being rewritten.
-func (r retirement) lossy() []string {
+func (r retirement) findLossy() []string {
 	if !r.migrates || r.converts() {
 		return nil
 	}

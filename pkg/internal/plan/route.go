@@ -123,7 +123,7 @@ func (r retirement) stage() stage {
 }
 
 func (r retirement) migration(job Job) stage {
-	job.Judge = r.lossy()
+	job.Judge = r.lossy
 	serve, first := r.open(), !r.Facts.Rewritten || r.from != r.to
 	// Judging needs the old versions, and so do objects that only those accept.
 	// They then stay served through the last pass, and closing takes a second wait.

@@ -32,7 +32,7 @@ func retirementSteps(r retirement, d Decision) []string {
 			steps = append(steps, fmt.Sprintf(format, args...))
 		}
 	}
-	held, open, lossy := d.Job.Kind == JobProbe, r.open(), r.lossy()
+	held, open, lossy := d.Job.Kind == JobProbe, r.open(), r.lossy
 	bridged := len(r.retiring) > 0
 	add(d.ChangesSpec && bridged, "apply a bridge: the new CRD with %s kept", list(r.retiring))
 	add(d.ChangesSpec && !bridged, "update the CRD")

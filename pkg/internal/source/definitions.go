@@ -27,9 +27,9 @@ func define(definitions []v1alpha1.Definition) outcome {
 }
 
 func expandDefinition(d v1alpha1.Definition) (*apiextensionsv1.CustomResourceDefinition, error) {
-	versions := make([]manifest.Version, len(d.Versions))
+	versions := make([]manifest.DefinitionVersion, len(d.Versions))
 	for i, v := range d.Versions {
-		versions[i] = manifest.Version{Name: v.Name, Deprecated: v.Deprecated, Status: v.Status}
+		versions[i] = manifest.DefinitionVersion{Name: v.Name, Deprecated: v.Deprecated, Status: v.Status}
 		if v.Schema == nil {
 			continue
 		}

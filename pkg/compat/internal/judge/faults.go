@@ -41,26 +41,29 @@ type validators struct {
 	messages map[string]bool
 }
 
-func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural) (*validators, error) {
+func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, messages map[string]bool) (*validators, error) {
 	schema, _, err := validation.NewSchemaValidator(props)
 	if err != nil {
 		return nil, fmt.Errorf("building a validator: %w", err)
 	}
-	v := &validators{schema: schema, messages: map[string]bool{}}
-	structural = structural.DeepCopy()
+	return &validators{schema: schema, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit), messages: messages}, nil
+}
+
+// fixMessages gives every CEL rule a message that no object can change, and returns them all.
+func fixMessages(structural *structuralschema.Structural) map[string]bool {
+	messages := map[string]bool{}
 	visitor := structuralschema.Visitor{Structural: func(s *structuralschema.Structural) bool {
-		s.XValidations = slices.Clone(s.XValidations)
+		s.XValidations = slices.Clone(s.XValidations) // They may still be the CRD's own.
 		for i := range s.XValidations {
 			rule := &s.XValidations[i]
 			rule.Message = strings.Join(strings.Fields(cmp.Or(rule.Message, rule.Rule)), " ")
 			rule.MessageExpression = "" // It exists to quote the object.
-			v.messages[rule.Message] = true
+			messages[rule.Message] = true
 		}
-		return true
+		return len(s.XValidations) > 0
 	}}
 	visitor.Visit(structural)
-	v.rules = cel.NewValidator(structural, true, celconfig.PerCallLimit)
-	return v, nil
+	return messages
 }
 
 // Faults returns the reasons for which the server would refuse to create d. It

@@ -34,7 +34,7 @@ func New(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1
 	props := &apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
 	if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
 		props = &apiextensions.JSONSchemaProps{}
-		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema.DeepCopy(), props, nil)
+		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, props, nil)
 		if err != nil {
 			return nil, fmt.Errorf("reading the schema of %s: %w", version.Name, err)
 		}
@@ -46,15 +46,16 @@ func New(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1
 	if errs := structuralschema.ValidateStructural(nil, structural); len(errs) > 0 {
 		return nil, fmt.Errorf("the schema of %s is not structural: %s: %s", version.Name, errs[0].Field, errs[0].Detail)
 	}
-	structural = structural.DeepCopy() // Its defaults are shared with props.
+	// Converting has decoded the defaults anew, so crd is not touched.
 	if err := defaulting.PruneDefaults(structural); err != nil {
 		return nil, fmt.Errorf("reading the defaults of %s: %w", version.Name, err)
 	}
+	messages := fixMessages(structural)
 	v := &Version{
 		apiVersion: crd.Spec.Group + "/" + version.Name,
 		prunes:     !crd.Spec.PreserveUnknownFields,
 		structural: structural,
-		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural) }),
+		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, messages) }),
 	}
 	if version.Subresources != nil {
 		v.subresources = *version.Subresources

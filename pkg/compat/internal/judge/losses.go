@@ -23,6 +23,14 @@ func (d Decoded) Losses(original Object, from, storage *Version) Losses {
 	return lost
 }
 
+// Whole reports whether original has lost nothing in becoming d. Unlike Losses it
+// needs no old schema, and those are slow to prepare.
+func (d Decoded) Whole(original Object) bool {
+	lost := Losses{}
+	lost.walk(fieldpath.Root, original, d.Content, nil, nil, nil)
+	return len(lost) == 0
+}
+
 func (l Losses) walk(path fieldpath.Path, before, after any, was, stored, is *structuralschema.Structural) {
 	switch before := before.(type) {
 	case map[string]any:
