@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
 	"github.com/crdfleet/crdfleet/test/harness"
@@ -52,6 +54,24 @@ func TestAVersionIsRetiredInOneApply(t *testing.T) {
 	obj := f.get("v2", "w7")
 	if entries := obj.GetManagedFields(); fmt.Sprint(obj.Object["spec"]) != "map[size:3]" || len(entries) != 1 || entries[0].APIVersion != f.group+"/v2" {
 		t.Errorf("object: %v", obj)
+	}
+}
+
+func TestAWebhookThatWorksIsNeverReportedAsAHold(t *testing.T) {
+	f := newFixture(t)
+	f.sync(f.crd("Widget"))
+	f.put("v1", "a", "{size: 3}")
+	next := f.crd("Widget", harness.WithVersions("v2", "v1"))
+	next.Spec.Conversion = harness.NewConversionWebhook(t, func(*unstructured.Unstructured) {}).Conversion
+	set := f.set(next)
+	set.MigrationSettle = time.Second
+	result, err := crdsync.Apply(f.context(), f.config, set, crdsync.Options{Progress: func(result crdsync.Result) {
+		if result.State == v1alpha1.StateHeld {
+			t.Errorf("Held: %s", result.Message)
+		}
+	}})
+	if err != nil || result.State != v1alpha1.StateSynced {
+		t.Errorf("%s (%s), error %v", result.State, result.Message, err)
 	}
 }
 

@@ -69,6 +69,9 @@ func (p *pass) dryRun(ctx context.Context, t *task, in *plan.Input) error {
 	}
 
 	manifest.Normalize(stored)
+	if in.Live != nil {
+		stored.ManagedFields = in.Live.ManagedFields // They count towards its size.
+	}
 	in.DryRun = &plan.DryRun{Stored: stored}
 	if dropped := &in.DryRun.Unsupported; d.ChangesSpec {
 		if dropped.Fields = plan.Dropped(&d.Write.Spec, &stored.Spec); dropped.Fields != "" {

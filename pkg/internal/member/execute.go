@@ -49,6 +49,9 @@ func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
 		p.commit(ctx, t, &result)
 	}
 	t.atStage = t.atStage && d.Established
+	if t.atStage && result.Wrote != "" && d.Job.Kind == plan.JobProbe && !p.SkipObjects {
+		result.State, result.Message = v1alpha1.StateProgressing, aboutToProbe // Only a failed try is a hold.
+	}
 	p.update(t, func(crd *CRD) { *crd = result })
 	if result.Wrote != "" {
 		p.report()
@@ -111,8 +114,14 @@ func (m *Member) write(ctx context.Context, crd *apiextensionsv1.CustomResourceD
 func (m *Member) rehearse(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) (*apiextensionsv1.CustomResourceDefinition, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	trial := *crd
+	if crd.ResourceVersion != "" {
+		// One empty entry resets managedFields. That spares the server working out who
+		// would own what, which nobody reads of a dry run.
+		trial.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	}
 	stored := &apiextensionsv1.CustomResourceDefinition{}
-	return stored, m.writeRequest(crd).Param("dryRun", metav1.DryRunAll).Do(ctx).Into(stored)
+	return stored, m.writeRequest(&trial).Param("dryRun", metav1.DryRunAll).Do(ctx).Into(stored)
 }
 
 // writeRequest creates a CRD or, if it has a resourceVersion, replaces that very

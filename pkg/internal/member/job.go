@@ -23,6 +23,8 @@ const (
 	conversionTimeout = 10 * time.Second
 	// atOnce is the Recheck of a CRD that has come to the end of a stage.
 	atOnce = time.Millisecond
+
+	aboutToProbe = "about to try the conversion webhook"
 )
 
 // work does the job that follows a CRD's write. It does not wait for time to
@@ -87,7 +89,7 @@ func (p *pass) probeConversion(ctx context.Context, t *task, live *apiextensions
 	count, err := kind.Count(ctx, job.Old[0])
 	if err == nil && count > 0 {
 		if lag := j.untilQuiet(handlerLag); lag > 0 {
-			result.State, result.Message, result.Recheck = v1alpha1.StateProgressing, "about to try the conversion webhook", lag
+			result.State, result.Message, result.Recheck = v1alpha1.StateProgressing, aboutToProbe, lag
 			return nil
 		}
 		_, err = kind.Count(ctx, job.Storage)
@@ -100,6 +102,7 @@ func (p *pass) probeConversion(ctx context.Context, t *task, live *apiextensions
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return err
 	}
+	result.State = v1alpha1.StateHeld
 	result.Message = fmt.Sprintf("storage stays at %s until the conversion webhook works", strings.Join(job.Old, ", "))
 	return nil
 }
