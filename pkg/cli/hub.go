@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub"
-	"github.com/crdfleet/crdfleet/pkg/internal/kubeconfig"
 )
 
 const defaultNamespace = "crdfleet-system"
@@ -73,7 +71,7 @@ It runs until it gets SIGTERM or SIGINT. With no kubeconfig it uses its pod's se
 	flags.BoolVar(&opts.LeaderElect, "leader-elect", false, "work only while holding a lease, so that several replicas may run")
 	flags.StringSliceVar(&opts.Kubeconfig.AllowExec, "allow-exec", nil, "credential plugins on the hub's PATH that members' kubeconfigs may run, by name")
 	flags.BoolVar(&opts.Kubeconfig.AllowInsecureTLS, "allow-insecure-tls", false, "accept members' kubeconfigs that use plain HTTP or skip TLS verification")
-	flags.DurationVar(&opts.ProbeInterval, "probe-interval", 10*time.Second, "time between health probes of a member")
+	flags.DurationVar(&opts.ProbeInterval, "probe-interval", 10*time.Second, "time between health probes of a member; it grows in proportion beyond 400 members")
 	flags.DurationVar(&opts.ReleaseTimeout, "release-timeout", 90*time.Second, "how long an unreachable member holds up the deletion of a set")
 	return cmd
 }
@@ -90,24 +88,6 @@ func validateHubOptions(opts hub.Options) error {
 	}
 	if opts.ReleaseTimeout <= 0 {
 		return errors.New("--release-timeout must be above zero")
-	}
-	return nil
-}
-
-// validateSecretRules checks the flags that say where members' kubeconfigs lie and what they may hold.
-func validateSecretRules(own string, further []string, trust kubeconfig.Policy) error {
-	if len(validation.IsDNS1123Label(own)) > 0 {
-		return fmt.Errorf("--namespace: %q is not a namespace's name", own)
-	}
-	for _, namespace := range further {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("--secret-namespaces: %q is not a namespace's name", namespace)
-		}
-	}
-	for _, plugin := range trust.AllowExec {
-		if plugin == "" || strings.ContainsAny(plugin, `/\`) {
-			return fmt.Errorf("--allow-exec: %q is not a bare name; put the plugin on the PATH and give its name", plugin)
-		}
 	}
 	return nil
 }

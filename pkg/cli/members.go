@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -94,4 +96,22 @@ func (f *memberFlags) config(ctx context.Context, hub *hubClient, spec v1alpha1.
 		return nil, fmt.Errorf("using Secret %s/%s by the hub's rules, whose flags this command takes too: %w", namespace, name, err)
 	}
 	return tune(cfg), nil
+}
+
+// validateSecretRules checks the flags that say where members' kubeconfigs lie and what they may hold.
+func validateSecretRules(own string, further []string, trust kubeconfig.Policy) error {
+	if len(validation.IsDNS1123Label(own)) > 0 {
+		return fmt.Errorf("--namespace: %q is not a namespace's name", own)
+	}
+	for _, namespace := range further {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("--secret-namespaces: %q is not a namespace's name", namespace)
+		}
+	}
+	for _, plugin := range trust.AllowExec {
+		if plugin == "" || strings.ContainsAny(plugin, `/\`) {
+			return fmt.Errorf("--allow-exec: %q is not a bare name; put the plugin on the PATH and give its name", plugin)
+		}
+	}
+	return nil
 }

@@ -42,11 +42,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change, and 1 other
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			logs.Quiet = cmd != hub
-			if cmd != hub && os.Getenv("GOGC") == "" {
-				// A command's heap starts empty and fills with schemas. At the default
-				// pace, collecting it takes a fifth of the time.
-				debug.SetGCPercent(300)
-			}
+			paceCollector(cmd == hub)
 			logger, err := logging.Setup(logs)
 			if err != nil {
 				return err
@@ -82,6 +78,20 @@ The exit status is 0 if all is well, 2 if a finding blocks a change, and 1 other
 	)
 	nameAfter(root, os.Args[0])
 	return root
+}
+
+// paceCollector suits the garbage collector to the command, unless the user has.
+func paceCollector(hub bool) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case hub:
+		// Most of a hub's heap is connections that stay, and doubling that buys little.
+		debug.SetGCPercent(40)
+	default:
+		// A command's heap starts empty and fills with schemas. At the default
+		// pace, collecting it takes a fifth of the time.
+		debug.SetGCPercent(300)
+	}
 }
 
 // Execute runs cmd, prints its error, and returns the process's exit status: 0

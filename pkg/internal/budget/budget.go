@@ -11,24 +11,32 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
+// slowPatience multiplies the patience in the slow lane. Members that are slow
+// because they are overloaded then get less work at a time, and not ever more.
+const slowPatience = 5
+
 // Budget hands out shares of a number of bytes.
 //
 // A share is only lent. Work that outlasts the patience is waiting for a
-// member, and holds little while it waits; its share goes back, and the member
-// queues with the other slow ones until it is quick again. So members that hang
-// cannot starve the ones that answer.
+// member; its share goes back, and the member queues with the other slow ones
+// until it is quick again. So members that hang cannot starve the ones that answer.
 type Budget struct {
 	laneBytes, leastShare int64
-	patience              time.Duration
-	quick, slow           *semaphore.Weighted
+	quick, slow           lane
+}
+
+type lane struct {
+	bytes    *semaphore.Weighted
+	patience time.Duration
 }
 
 // New returns a Budget with laneBytes for quick members, and as much for slow ones.
 // No work counts as smaller than leastShare.
 func New(laneBytes, leastShare int64, patience time.Duration) *Budget {
 	return &Budget{
-		laneBytes: laneBytes, leastShare: leastShare, patience: patience,
-		quick: semaphore.NewWeighted(laneBytes), slow: semaphore.NewWeighted(laneBytes),
+		laneBytes: laneBytes, leastShare: leastShare,
+		quick: lane{semaphore.NewWeighted(laneBytes), patience},
+		slow:  lane{semaphore.NewWeighted(laneBytes), slowPatience * patience},
 	}
 }
 
@@ -45,39 +53,46 @@ func (b *Budget) NewAccount() *Account {
 	return &Account{budget: b, turn: semaphore.NewWeighted(1)}
 }
 
+// Knock has the member answer a request that needs no share, before it queues for
+// any. One that has just begun to hang then waits here, and keeps nobody out.
+func (a *Account) Knock(ctx context.Context, request func(context.Context) error) {
+	if a != nil && request(ctx) != nil && ctx.Err() == nil {
+		a.slow.Store(true)
+	}
+}
+
 // Spend runs work once its share is free. Work larger than the whole budget
 // runs alone.
 func (a *Account) Spend(ctx context.Context, bytes int, work func() error) error {
 	if a == nil {
 		return work()
 	}
-	giveBack, err := a.borrow(ctx, min(max(int64(bytes), a.budget.leastShare), a.budget.laneBytes))
+	share := min(max(int64(bytes), a.budget.leastShare), a.budget.laneBytes)
+	lender, err := a.borrow(ctx, share)
 	if err != nil {
 		return err
 	}
+	giveBack := sync.OnceFunc(func() { lender.bytes.Release(share) })
 	defer giveBack()
-	overdue := time.AfterFunc(a.budget.patience, func() {
+	overdue := time.AfterFunc(lender.patience, func() {
 		a.slow.Store(true)
 		giveBack()
 	})
+	defer overdue.Stop()
+	began := time.Now()
 	err = work()
-	if overdue.Stop() {
-		a.slow.Store(false)
-	}
+	a.slow.Store(time.Since(began) >= a.budget.quick.patience)
 	return err
 }
 
-func (a *Account) borrow(ctx context.Context, share int64) (giveBack func(), err error) {
+func (a *Account) borrow(ctx context.Context, share int64) (lane, error) {
 	if err := a.turn.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return lane{}, err
 	}
 	defer a.turn.Release(1)
-	lane := a.budget.quick
+	lender := a.budget.quick
 	if a.slow.Load() {
-		lane = a.budget.slow
+		lender = a.budget.slow
 	}
-	if err := lane.Acquire(ctx, share); err != nil {
-		return nil, err
-	}
-	return sync.OnceFunc(func() { lane.Release(share) }), nil
+	return lender, lender.bytes.Acquire(ctx, share)
 }

@@ -1,6 +1,9 @@
 package budget
 
 import (
+	"context"
+	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -48,6 +51,32 @@ func TestMembersThatKeepHangingQueueApart(t *testing.T) {
 		began := time.Now()
 		if err := b.NewAccount().Spend(t.Context(), 100, func() error { return nil }); err != nil || time.Since(began) > 0 {
 			t.Errorf("a quick member waited %s behind slow ones, error %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestSlowMembersKeepTheirSharesLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100, 100, time.Second)
+		var running, most atomic.Int32
+		var members sync.WaitGroup
+		for range 10 {
+			member := b.NewAccount()
+			member.Knock(t.Context(), func(context.Context) error { return errors.New("no answer") })
+			members.Go(func() {
+				for range 3 {
+					_ = member.Spend(t.Context(), 100, func() error {
+						most.Store(max(most.Load(), running.Add(1)))
+						time.Sleep(4 * time.Second)
+						running.Add(-1)
+						return nil
+					})
+				}
+			})
+		}
+		members.Wait()
+		if n := most.Load(); n != 1 {
+			t.Errorf("%d ran at once, want the 1 that fits", n)
 		}
 	})
 }

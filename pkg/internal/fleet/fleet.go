@@ -16,13 +16,15 @@ import (
 )
 
 const (
-	// budgetBytes bounds the CRDs in flight, measured as JSON. Decoded and
-	// encoded again they take several times that.
-	budgetBytes = 16 << 20
+	// budgetBytes bounds the CRDs in flight, measured as JSON. A check holds
+	// two decoded copies of each, which take about ten times that.
+	budgetBytes = 8 << 20
 	// leastShare is what a request costs whatever its size. It keeps a fleet of small
 	// CRDs to 64 requests at a time, where thousands would only time out together.
-	leastShare     = 256 << 10
+	leastShare     = 128 << 10
 	budgetPatience = 2 * time.Second
+	// membersPerInterval is the most that are probed in one probe interval.
+	membersPerInterval = 400
 )
 
 // Listener hears from the workers. Its methods must not block, or call any of

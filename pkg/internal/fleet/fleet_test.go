@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/budget"
 	"github.com/crdfleet/crdfleet/pkg/internal/member"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 	"github.com/crdfleet/crdfleet/test/harness"
@@ -163,6 +166,43 @@ func TestAnAddressIdentifiesAClusterOnlyForWantOfAnID(t *testing.T) {
 	} {
 		if sameCluster(tc.a, tc.b) != tc.same || sameCluster(tc.b, tc.a) != tc.same {
 			t.Errorf("%v and %v: want same = %t", tc.a, tc.b, tc.same)
+		}
+	}
+}
+
+func TestAMemberThatHasJustBegunToHangTakesNoShareOfTheBudget(t *testing.T) {
+	server, a := harness.Shared(t, 0), assignment(t, harness.Group(t))
+	// There is one share, and it is never taken back.
+	shared := budget.New(1, 1, time.Hour)
+	syncThrough := func(ctx context.Context, access harness.Access) member.Result {
+		m, err := member.Connect(access.Config, shared.NewAccount())
+		if err != nil {
+			return member.Interrupted(err)
+		}
+		defer m.Close()
+		return m.NewSyncer().Sync(ctx, a.Request, member.Snapshot{})
+	}
+
+	proxy := harness.NewProxy(t, server.Access)
+	hold, arrived, release := harness.Hold(harness.Any)
+	proxy.Intercept(hold)
+	var hanging sync.WaitGroup
+	defer hanging.Wait()
+	defer release()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	hanging.Go(func() { syncThrough(ctx, proxy.Access) })
+	<-arrived
+
+	if result := syncThrough(ctx, server.Access); result.Err != nil || result.CRDs[0].Wrote != member.VerbCreate {
+		t.Errorf("the member that answers came to %+v", result)
+	}
+}
+
+func TestProbesKeepTheirOverallRateInALargeFleet(t *testing.T) {
+	for members, want := range map[int]time.Duration{0: 10 * time.Second, 400: 10 * time.Second, 1000: 25 * time.Second} {
+		if got := probePause(10*time.Second, members); got != want {
+			t.Errorf("%d members are probed every %s, want %s", members, got, want)
 		}
 	}
 }

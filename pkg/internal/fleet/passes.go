@@ -87,7 +87,7 @@ func (s *session) startPass(ctx context.Context, run *setRun) {
 		}
 	}
 	req := a.Request
-	req.Superseded = current.Done()
+	req.Current = current
 	req.Begins = func() { s.worker.setApplied(ctx, a) }
 	req.Progress = func(result member.Result) { s.tell(current, func() { report(result) }) }
 

@@ -70,12 +70,12 @@ func (s *session) tell(ctx context.Context, apply func()) {
 // probe returns once two probes in a row have failed. One slow answer from a
 // busy server is no reason to abandon the work under way.
 func (s *session) probe(ctx context.Context) error {
-	interval := s.worker.fleet.probeInterval
+	fleet := s.worker.fleet
 	var failure error
 	for {
-		pause := wait.Jitter(interval, 0.2)
+		pause := wait.Jitter(probePause(fleet.probeInterval, fleet.Size()), 0.2)
 		if failure != nil {
-			pause = min(interval, time.Second)
+			pause = min(fleet.probeInterval, time.Second)
 		}
 		select {
 		case <-ctx.Done():
@@ -90,6 +90,12 @@ func (s *session) probe(ctx context.Context) error {
 			s.tell(ctx, func() { s.sawVersion(ctx, version) })
 		}
 	}
+}
+
+// probePause stretches the interval in a large fleet, whose probes would otherwise
+// be nearly all that an idle hub spends.
+func probePause(interval time.Duration, members int) time.Duration {
+	return max(interval, interval*time.Duration(members)/membersPerInterval)
 }
 
 func (s *session) sawVersion(ctx context.Context, version string) {

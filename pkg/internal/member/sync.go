@@ -34,9 +34,10 @@ type Request struct {
 	Explain bool
 	// Prune lets go of the set's CRDs that are not in Bundle.
 	Prune bool
-	// Superseded, once closed, ends the pass early. Writes that have begun are
-	// finished first, so that the member is not left with half a revision.
-	Superseded <-chan struct{}
+	// Current, if set, ends when the request is superseded, and the pass then ends
+	// early. Writes that have begun are finished first, so that the member is not
+	// left with half a revision. It has to be derived from the pass's context.
+	Current context.Context
 	// Begins, if set, is called once the revision has passed its checks, before
 	// the first write.
 	Begins func()
@@ -109,9 +110,14 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 	}
 	p := &pass{Syncer: s, Request: req, life: ctx}
 	p.triage(ctx, snapshot)
-	current, cancel := untilClosed(ctx, req.Superseded)
-	defer cancel()
+	current := cmp.Or(req.Current, ctx)
 
+	if len(p.tasks) > 0 {
+		s.member.budget.Knock(current, func(ctx context.Context) error {
+			_, err := s.member.Probe(ctx)
+			return err
+		})
+	}
 	p.each(func(t *task) { p.check(current, t) })
 	p.checkNames(current)
 	if err := current.Err(); err != nil {
@@ -129,18 +135,6 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 		p.each(func(t *task) { p.work(current, t) })
 	}
 	return p.finish()
-}
-
-func untilClosed(ctx context.Context, done <-chan struct{}) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-done:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }
 
 // triage sorts the CRDs into those that are settled and those that need a look.
