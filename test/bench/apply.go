@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -128,8 +130,14 @@ func (r *applyRun) step(ctx context.Context, s side, step string, to release) er
 			return err
 		}
 	}
-	taken, err := measure(ctx, r.title(step)+", "+s.name, ownCPU, work)
-	if err != nil {
+	profiled := func() error { return nil }
+	taken, err := measure(ctx, r.title(step)+", "+s.name, ownCPU, func() error {
+		if step == upgrade && len(r.clusters) == 1 {
+			profiled = r.profileServer(ctx, "apply-1-upgrade-"+strings.ReplaceAll(s.name, " ", "-"), r.clusters[0], 4*time.Second)
+		}
+		return work()
+	})
+	if err := errors.Join(err, profiled()); err != nil {
 		return err
 	}
 	key := [2]string{step, s.name}

@@ -34,7 +34,7 @@ type cluster struct {
 }
 
 func startCluster() (*cluster, error) {
-	server, err := harness.Start(harness.Options{})
+	server, err := harness.Start(harness.Options{Flags: map[string]string{"profiling": "true"}})
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +109,10 @@ func (c *cluster) dropCRDs(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+func (b *bench) profileServer(ctx context.Context, name string, c *cluster, period time.Duration) (wait func() error) {
+	return b.profileRemote(name+"-server", period, func(path string) ([]byte, error) { return c.raw.Get().RequestURI(path).DoRaw(ctx) })
 }
 
 // scrape returns the API server's own metrics.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -120,28 +119,6 @@ func (h *hub) writes(ctx context.Context) (float64, error) {
 	return sum, err
 }
 
-// profileHub saves the hub's CPU profile for the period from now, and then its
-// heap's, if --profiles asks for them. The returned function waits for both.
 func (b *bench) profileHub(name string, period time.Duration) (wait func() error) {
-	if b.profiles == "" {
-		return func() error { return nil }
-	}
-	save := func(name, endpoint string) error {
-		data, err := harness.Get("http://" + b.hub.pprofAddress + "/debug/pprof/" + endpoint)
-		if err != nil {
-			return err
-		}
-		file, err := b.createProfile(name)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(data)
-		return errors.Join(err, file.Close())
-	}
-	done := make(chan error, 1)
-	go func() {
-		seconds := min(max(int(period.Seconds()), 1), 60)
-		done <- errors.Join(save(name, fmt.Sprint("profile?seconds=", seconds)), save(name+"-heap", "heap"))
-	}()
-	return func() error { return <-done }
+	return b.profileRemote(name, period, func(path string) ([]byte, error) { return harness.Get("http://" + b.hub.pprofAddress + path) })
 }

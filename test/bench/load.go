@@ -52,15 +52,21 @@ func (b *bench) load(ctx context.Context) error {
 	b.ratio(title+"memory allocated for that", median(many.allocated), median(few.allocated), " MiB", within)
 	b.ratio(title+"time of `crdfleet check`", many.check.median(wall), few.check.median(wall), " s", within)
 	b.ratio(title+"its peak memory", median(many.peak), median(few.peak), " MiB", within)
-	b.note("load: one file of generated CRDs with 51 fields each.")
+	b.note("load: one file of generated CRDs with 51 fields each. The smaller is parsed ten times in a row, and a tenth of that counts.")
 	return nil
 }
 
 func (b *bench) loadOnce(ctx context.Context, l *loading) error {
 	size := len(l.bundle.CRDs())
+	// Both sizes do the same work in all, or only the larger would meet the collector.
+	repeats := b.loadCRDs / size
 	parse := func() error {
-		_, err := readRelease(l.paths...)
-		return err
+		for range repeats {
+			if _, err := readRelease(l.paths...); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	var before, after runtime.MemStats
 	runtime.GC()
@@ -70,7 +76,8 @@ func (b *bench) loadOnce(ctx context.Context, l *loading) error {
 		return err
 	}
 	runtime.ReadMemStats(&after)
-	l.parse, l.allocated = append(l.parse, taken), append(l.allocated, float64(after.TotalAlloc-before.TotalAlloc)/mebibyte)
+	l.parse = append(l.parse, sample{wall: taken.wall / float64(repeats)})
+	l.allocated = append(l.allocated, float64(after.TotalAlloc-before.TotalAlloc)/mebibyte/float64(repeats))
 
 	taken, err = measure(ctx, fmt.Sprint("checking ", size), ownCPU, func() error {
 		peak, err := execute(ctx, b.binary, append([]string{"check"}, l.fileFlags()...)...)

@@ -127,7 +127,7 @@ func parseFlags() (o options, chosen []scenario, err error) {
 		fmt.Fprintf(os.Stderr, "Usage: bench [flags] [%s]...\n%s", strings.Join(names, "|"), pflag.CommandLine.FlagUsages())
 	}
 	pflag.StringVar(&o.binary, "binary", "bin/crdfleet", "the crdfleet to measure")
-	pflag.StringVar(&o.profiles, "profiles", "", "folder for CPU profiles of crdfleet, which then applies and migrates in this process")
+	pflag.StringVar(&o.profiles, "profiles", "", "folder for profiles of the API servers and of crdfleet, which then applies and migrates in this process")
 	pflag.DurationVar(&o.timeout, "timeout", 20*time.Minute, "time limit of each scenario")
 	pflag.IntVar(&o.rounds, "rounds", 5, "measurements behind each median")
 	pflag.IntVar(&o.loadCRDs, "load-crds", 1000, "load: CRDs, to compare with a tenth as many")

@@ -79,6 +79,33 @@ func (b *bench) profile(name string, work func() error) error {
 	return errors.Join(err, file.Close())
 }
 
+// profileRemote saves another process's profile, if --profiles asks for them. get
+// fetches a path beneath /debug/pprof. A CPU profile covers the period from now,
+// and the heap's follows it. The returned function waits for both.
+func (b *bench) profileRemote(name string, period time.Duration, get func(path string) ([]byte, error)) (wait func() error) {
+	if b.profiles == "" {
+		return func() error { return nil }
+	}
+	save := func(name, path string) error {
+		data, err := get("/debug/pprof/" + path)
+		if err != nil {
+			return err
+		}
+		file, err := b.createProfile(name)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(data)
+		return errors.Join(err, file.Close())
+	}
+	done := make(chan error, 1)
+	go func() {
+		seconds := min(max(int(period.Seconds()), 1), 50)
+		done <- errors.Join(save(name, fmt.Sprint("profile?seconds=", seconds)), save(name+"-heap", "heap"))
+	}()
+	return func() error { return <-done }
+}
+
 // createProfile replaces the profile of an earlier round.
 func (b *bench) createProfile(name string) (*os.File, error) {
 	if err := os.MkdirAll(b.profiles, 0o750); err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -76,6 +77,8 @@ func (b *bench) migrate(ctx context.Context) error {
 
 func (m *migration) title() string { return fmt.Sprintf("migrating %d, %s", m.objects, m.name) }
 
+func (m *migration) profile() string { return fmt.Sprintf("migrate-%s-%d", m.name, m.objects) }
+
 func (b *bench) migrateOnce(ctx context.Context, c *cluster, m *migration, group string) error {
 	from, err := b.writeRelease("from", harness.CRD(group, "Widget"))
 	if err != nil {
@@ -98,17 +101,19 @@ func (b *bench) migrateOnce(ctx context.Context, c *cluster, m *migration, group
 	if m.passes == 0 {
 		work, err = prepareSerialLoop(ctx, c, to)
 	} else {
-		work, err = b.crdfleetApply(ctx, fmt.Sprintf("migrate-%s-%d", m.name, m.objects), to, []*cluster{c})
+		work, err = b.crdfleetApply(ctx, m.profile(), to, []*cluster{c})
 	}
 	if err != nil {
 		return err
 	}
+	profiled := func() error { return nil }
 	taken, err := measure(ctx, m.title(), ownCPU, func() error {
+		profiled = b.profileServer(ctx, m.profile(), c, time.Duration(m.objects)*4*time.Millisecond)
 		peak, err := work()
 		m.peaks = append(m.peaks, peak)
 		return err
 	})
-	if err != nil {
+	if err := errors.Join(err, profiled()); err != nil {
 		return err
 	}
 	if taken.wall <= float64(m.passes)*settle.Seconds() {

@@ -28,7 +28,7 @@ func atMost(limit float64, unit string) target {
 }
 
 func atLeast(limit float64) target {
-	return target{fmt.Sprintf("≥ %g%s", limit, "×"), func(v float64) bool { return v >= limit }}
+	return target{fmt.Sprintf("≥ %g×", limit), func(v float64) bool { return v >= limit }}
 }
 
 // report collects the figures. Each is also logged at once, so that a run which
