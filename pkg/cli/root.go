@@ -86,7 +86,7 @@ func paceCollector(hub bool) {
 	case os.Getenv("GOGC") != "":
 	case hub:
 		// Most of a hub's heap is connections that stay, and doubling that buys little.
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(30)
 	default:
 		// A command's heap starts empty and fills with schemas. At the default
 		// pace, collecting it takes a fifth of the time.

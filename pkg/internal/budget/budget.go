@@ -53,12 +53,21 @@ func (b *Budget) NewAccount() *Account {
 	return &Account{budget: b, turn: semaphore.NewWeighted(1)}
 }
 
-// Knock has the member answer a request that needs no share, before it queues for
-// any. One that has just begun to hang then waits here, and keeps nobody out.
-func (a *Account) Knock(ctx context.Context, request func(context.Context) error) {
-	if a != nil && request(ctx) != nil && ctx.Err() == nil {
-		a.slow.Store(true)
+// Knock runs a request that needs no share, and takes the member for as quick or
+// slow as its answer. One that has just begun to hang waits here, and keeps nobody
+// out. A nil Account has no queue to protect, and sends nothing.
+func (a *Account) Knock(request func() error) error {
+	if a == nil {
+		return nil
 	}
+	return a.timed(request)
+}
+
+func (a *Account) timed(work func() error) error {
+	began := time.Now()
+	err := work()
+	a.slow.Store(time.Since(began) >= a.budget.quick.patience)
+	return err
 }
 
 // Spend runs work once its share is free. Work larger than the whole budget
@@ -79,10 +88,7 @@ func (a *Account) Spend(ctx context.Context, bytes int, work func() error) error
 		giveBack()
 	})
 	defer overdue.Stop()
-	began := time.Now()
-	err = work()
-	a.slow.Store(time.Since(began) >= a.budget.quick.patience)
-	return err
+	return a.timed(work)
 }
 
 func (a *Account) borrow(ctx context.Context, share int64) (lane, error) {

@@ -1,8 +1,6 @@
 package budget
 
 import (
-	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -62,8 +60,8 @@ func TestSlowMembersKeepTheirSharesLonger(t *testing.T) {
 		var members sync.WaitGroup
 		for range 10 {
 			member := b.NewAccount()
-			member.Knock(t.Context(), func(context.Context) error { return errors.New("no answer") })
 			members.Go(func() {
+				_ = member.Knock(func() error { time.Sleep(time.Second); return nil })
 				for range 3 {
 					_ = member.Spend(t.Context(), 100, func() error {
 						most.Store(max(most.Load(), running.Add(1)))
@@ -77,6 +75,26 @@ func TestSlowMembersKeepTheirSharesLonger(t *testing.T) {
 		members.Wait()
 		if n := most.Load(); n != 1 {
 			t.Errorf("%d ran at once, want the 1 that fits", n)
+		}
+	})
+}
+
+func TestAQuickAnswerTakesAMemberOutOfTheSlowQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(100, 100, time.Second)
+		hanging, recovered := b.NewAccount(), b.NewAccount()
+		for _, member := range []*Account{hanging, recovered} {
+			_ = member.Knock(func() error { time.Sleep(time.Second); return nil })
+		}
+		hang := make(chan struct{})
+		defer close(hang)
+		go func() { _ = hanging.Spend(t.Context(), 100, func() error { <-hang; return nil }) }()
+		synctest.Wait()
+
+		_ = recovered.Knock(func() error { return nil })
+		began := time.Now()
+		if err := recovered.Spend(t.Context(), 100, func() error { return nil }); err != nil || time.Since(began) > 0 {
+			t.Errorf("it waited %s, error %v", time.Since(began), err)
 		}
 	})
 }

@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// budgetBytes bounds the CRDs in flight, measured as JSON. A check holds
-	// two decoded copies of each, which take about ten times that.
+	// budgetBytes bounds the CRDs in flight in each lane, measured as JSON. A check
+	// holds two decoded copies of each, which take about ten times that.
 	budgetBytes = 8 << 20
-	// leastShare is what a request costs whatever its size. It keeps a fleet of small
-	// CRDs to 64 requests at a time, where thousands would only time out together.
+	// leastShare is what a request costs whatever its size. It keeps a lane to 64
+	// small CRDs at a time, where thousands would only time out together.
 	leastShare     = 128 << 10
 	budgetPatience = 2 * time.Second
 	// membersPerInterval is the most that are probed in one probe interval.

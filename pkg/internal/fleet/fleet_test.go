@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -170,7 +171,7 @@ func TestAnAddressIdentifiesAClusterOnlyForWantOfAnID(t *testing.T) {
 	}
 }
 
-func TestAMemberThatHasJustBegunToHangTakesNoShareOfTheBudget(t *testing.T) {
+func TestAMemberWhoseStorageHangsTakesNoShareOfTheBudget(t *testing.T) {
 	server, a := harness.Shared(t, 0), assignment(t, harness.Group(t))
 	// There is one share, and it is never taken back.
 	shared := budget.New(1, 1, time.Hour)
@@ -184,7 +185,7 @@ func TestAMemberThatHasJustBegunToHangTakesNoShareOfTheBudget(t *testing.T) {
 	}
 
 	proxy := harness.NewProxy(t, server.Access)
-	hold, arrived, release := harness.Hold(harness.Any)
+	hold, arrived, release := harness.Hold(harness.On(http.MethodGet, "/customresourcedefinitions"))
 	proxy.Intercept(hold)
 	var hanging sync.WaitGroup
 	defer hanging.Wait()

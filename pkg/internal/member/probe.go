@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -34,6 +35,21 @@ func (m *Member) Probe(ctx context.Context) (string, error) {
 	}
 	m.lastVersion.Store(&info.GitVersion)
 	return info.GitVersion, nil
+}
+
+// knock waits until the member's storage answers, which a probe does not reach. Any
+// answer will do: the requests that follow meet the same errors, and report them.
+func (m *Member) knock(ctx context.Context) error {
+	return m.budget.Knock(func() error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		// No CRD has a name without a dot, so this reads none.
+		_, err := m.CRDMetadata().List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=none"})
+		if ctx.Err() != nil || apierrors.IsTimeout(err) {
+			return fmt.Errorf("waiting for an answer about CRDs: %w", cmp.Or(err, ctx.Err()))
+		}
+		return nil
+	})
 }
 
 // version returns the member's Kubernetes version, asking only if no probe has.

@@ -103,9 +103,7 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 		// stale snapshot lacks.
 		var err error
 		if snapshot, err = s.member.Snapshot(ctx); err != nil {
-			result := Interrupted(err)
-			result.RecheckAfter = s.pacer.next(result)
-			return result
+			return s.interrupted(err)
 		}
 	}
 	p := &pass{Syncer: s, Request: req, life: ctx}
@@ -113,10 +111,9 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 	current := cmp.Or(req.Current, ctx)
 
 	if len(p.tasks) > 0 {
-		s.member.budget.Knock(current, func(ctx context.Context) error {
-			_, err := s.member.Probe(ctx)
-			return err
-		})
+		if err := s.member.knock(current); err != nil {
+			return s.interrupted(err)
+		}
 	}
 	p.each(func(t *task) { p.check(current, t) })
 	p.checkNames(current)
@@ -135,6 +132,13 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 		p.each(func(t *task) { p.work(current, t) })
 	}
 	return p.finish()
+}
+
+func (s *Syncer) interrupted(err error) Result {
+	result := Interrupted(err)
+	result.RecheckAfter = s.pacer.next(result)
+	s.last = result.State
+	return result
 }
 
 // triage sorts the CRDs into those that are settled and those that need a look.
