@@ -63,7 +63,7 @@ func TestAWebhookThatWorksIsNeverReportedAsAHold(t *testing.T) {
 	f.put("v1", "a", "{size: 3}")
 	next := f.crd("Widget", harness.WithVersions("v2", "v1"))
 	next.Spec.Conversion = harness.NewConversionWebhook(t, func(*unstructured.Unstructured) {}).Conversion
-	set := f.set(next)
+	set := f.set(next, f.crd("Gadget")) // Its writes are reported while the widgets wait.
 	set.MigrationSettle = time.Second
 	result, err := crdsync.Apply(f.context(), f.config, set, crdsync.Options{Progress: func(result crdsync.Result) {
 		if result.State == v1alpha1.StateHeld {

@@ -49,7 +49,7 @@ func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
 		p.commit(ctx, t, &result)
 	}
 	t.atStage = t.atStage && d.Established
-	if t.atStage && result.Wrote != "" && d.Job.Kind == plan.JobProbe && !p.SkipObjects {
+	if t.atStage && d.Job.Kind == plan.JobProbe && !p.SkipObjects && !t.memory.journey.webhookFailed {
 		result.State, result.Message = v1alpha1.StateProgressing, aboutToProbe // Only a failed try is a hold.
 	}
 	p.update(t, func(crd *CRD) { *crd = result })

@@ -102,7 +102,7 @@ func (p *pass) probeConversion(ctx context.Context, t *task, live *apiextensions
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return err
 	}
-	result.State = v1alpha1.StateHeld
+	j.webhookFailed, result.State = true, v1alpha1.StateHeld
 	result.Message = fmt.Sprintf("storage stays at %s until the conversion webhook works", strings.Join(job.Old, ", "))
 	return nil
 }

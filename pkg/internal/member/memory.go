@@ -25,6 +25,8 @@ type journey struct {
 	// monotonic clock, which no other clock's error can shorten.
 	generation int64
 	since      time.Time
+	// webhookFailed says that this generation's conversion webhook was tried in vain.
+	webhookFailed bool
 }
 
 // saw notes a CRD's generation, and reports whether it is news.
@@ -35,7 +37,7 @@ func (j *journey) saw(uid types.UID, digest string, generation int64) bool {
 	if j.generation == generation {
 		return false
 	}
-	j.generation, j.since, j.facts.Converts = generation, time.Now(), false
+	j.generation, j.since, j.facts.Converts, j.webhookFailed = generation, time.Now(), false, false
 	return true
 }
 
