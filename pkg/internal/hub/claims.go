@@ -2,12 +2,8 @@ package hub
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,16 +92,4 @@ func (r *registrar) indexClaim(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		}
 	}
 	return ctrl.Result{}, nil
-}
-
-// readSecret asks the server for the Secret namespace/name.
-func (h *hub) readSecret(ctx context.Context, key string) (secret *corev1.Secret, found bool, err error) {
-	namespace, name, _ := strings.Cut(key, "/")
-	secret = &corev1.Secret{}
-	if err := h.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret); apierrors.IsNotFound(err) {
-		return nil, false, nil
-	} else if err != nil {
-		return nil, false, fmt.Errorf("reading Secret %s: %w", key, err)
-	}
-	return secret, true, nil
 }

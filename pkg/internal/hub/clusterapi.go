@@ -89,9 +89,11 @@ func (r *registrar) followClusterAPI(ctx context.Context, namespace string) {
 		}
 		metawatch.Follower{
 			Resource: objects, What: "Clusters", LongestPause: pause, Broken: broken,
-			Item:    func(obj *metav1.ObjectMeta) { r.queue.now(obj.Name) },
-			Listed:  func() { reported = false },
-			Changed: func(obj *metav1.ObjectMeta, _ bool) { r.queue.now(obj.Name) },
+			Item: func(obj *metav1.ObjectMeta) { r.queue.now(obj.Name) },
+			Changed: func(obj *metav1.ObjectMeta, _ bool) {
+				reported = false
+				r.queue.now(obj.Name)
+			},
 		}.Run(ctx)
 	}, pause, 0.5, false)
 }

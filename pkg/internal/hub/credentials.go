@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,11 +85,12 @@ func (h *hub) target(ctx context.Context, cluster *v1alpha1.ManagedCluster) (fle
 		return refuse(v1alpha1.ReasonSecretUnavailable,
 			"the hub reads no Secrets in namespace %s; move the Secret, or add the namespace to --secret-namespaces", key.Namespace), nil
 	}
-	secret := &corev1.Secret{}
-	if err := h.live.Get(ctx, key, secret); apierrors.IsNotFound(err) {
+	secret, found, err := h.readSecret(ctx, key.String())
+	if err != nil {
+		return fleet.Target{}, err
+	}
+	if !found {
 		return refuse(v1alpha1.ReasonSecretUnavailable, "Secret %s does not exist", key), nil
-	} else if err != nil {
-		return fleet.Target{}, fmt.Errorf("reading Secret %s: %w", key, err)
 	}
 
 	cfg, err := kubeconfig.Load(secret.Data, cluster.Spec, h.Kubeconfig)
@@ -104,6 +106,18 @@ func (h *hub) target(ctx context.Context, cluster *v1alpha1.ManagedCluster) (fle
 
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", secret.Data, cluster.Spec.SecretRef.Key, cluster.Spec.Context, cluster.Spec.Server))
 	return fleet.Target{Config: cfg, Fingerprint: string(sum[:])}, nil
+}
+
+// readSecret asks the server for the Secret namespace/name.
+func (h *hub) readSecret(ctx context.Context, key string) (secret *corev1.Secret, found bool, err error) {
+	namespace, name, _ := strings.Cut(key, "/")
+	secret = &corev1.Secret{}
+	if err := h.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret); apierrors.IsNotFound(err) {
+		return nil, false, nil
+	} else if err != nil {
+		return nil, false, fmt.Errorf("reading Secret %s: %w", key, err)
+	}
+	return secret, true, nil
 }
 
 func refuse(reason, format string, args ...any) fleet.Target {

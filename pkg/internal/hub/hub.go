@@ -1,7 +1,7 @@
 // Package hub connects the hub's API to the fleet. These controllers share the
 // work, and each object's status has one writer:
 //
-//	registrar          labelled or discovered Secret → ManagedCluster
+//	registrar          labelled or discovered Secret → the name that it claims → ManagedCluster
 //	renewer            Secret made by join → a fresh token in it
 //	sourceController   CRDSet → stored revision
 //	clusterController  ManagedCluster, revisions → its worker → ManagedCluster.status

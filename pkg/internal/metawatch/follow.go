@@ -23,8 +23,8 @@ type Follower struct {
 
 	// Item, if set, is called for each object of a list, which ends in Listed or Broken.
 	Item func(*metav1.ObjectMeta)
-	// Listed says that a list is complete. It does not show what was deleted
-	// while nobody watched.
+	// Listed, if set, says that a list is complete. It does not show what was
+	// deleted while nobody watched.
 	Listed func()
 	// Changed is called for every change after that. An object that stops
 	// matching Selector counts as gone.
@@ -62,7 +62,9 @@ func (f Follower) listAndWatch(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", f.What, err)
 	}
-	f.Listed()
+	if f.Listed != nil {
+		f.Listed()
+	}
 	if err := watchFrom(ctx, f.Resource, f.Selector, version, f.Changed); err != nil {
 		return fmt.Errorf("watching %s: %w", f.What, err)
 	}
