@@ -82,6 +82,9 @@ func (r *applyRun) compare(ctx context.Context) error {
 			r.cost(r.title(step)+", "+s.name, r.taken[[2]string{step, s.name}])
 		}
 	}
+	if r.reads == 0 {
+		return errors.New("crdfleet's requests were not counted, so a low count would prove nothing")
+	}
 	r.judge()
 	return nil
 }

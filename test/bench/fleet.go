@@ -21,6 +21,10 @@ func (b *bench) fleet(ctx context.Context) error {
 	}
 	b.ratio(fmt.Sprintf("hub's CPU per cluster and revision, at %d ÷ %d clusters", b.fleetSize, b.fleetSize/10), many*1000, few*1000, " ms", atMost(1.5, "×"))
 
+	// The hub looks at the echoes of its status writes up to 40 s later.
+	if err := pause(ctx, b.idle); err != nil {
+		return err
+	}
 	profiled := b.profileHub("fleet-idle", b.idle)
 	idle, err := measure(ctx, "idling", b.hub.cpu, func() error { return pause(ctx, b.idle) })
 	if err := errors.Join(err, profiled()); err != nil {

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"time"
@@ -66,8 +67,9 @@ func measure(ctx context.Context, name string, client func() float64, work func(
 	return s, nil
 }
 
-// profile runs work under the CPU profiler.
+// profile runs work under the CPU profiler, and collects garbage as the command does.
 func (b *bench) profile(name string, work func() error) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
 	file, err := b.createProfile(name)
 	if err != nil {
 		return err

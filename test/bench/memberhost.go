@@ -155,7 +155,8 @@ func (h *memberHost) admit(index int, r *http.Request) <-chan struct{} {
 			h.Counts.Watches++
 		}
 	}
-	if index < h.hanging.First || index >= h.hanging.Last {
+	// A server whose etcd hangs still answers probes, which is the harder case.
+	if index < h.hanging.First || index >= h.hanging.Last || r.URL.Path == "/version" {
 		return nil
 	}
 	h.Counts.Held++

@@ -13,7 +13,10 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
 
-var errWrongState = errors.New("a member is not in the state that it should be in")
+var (
+	errWrongState = errors.New("a member is not in the state that it should be in")
+	errHarmed     = errors.New("a harmful commit was applied")
+)
 
 // harm is the oracle. It names the rule that a version breaks for the objects
 // that the member began with, if any, and shares no code with the hub's check.
@@ -55,9 +58,17 @@ func (f *fleet) verdicts() error {
 		}) {
 			return fmt.Errorf("%w: %s is not blocked by %s: %+v", errWrongState, m.field, rule, entry)
 		}
-		for _, version := range live.Spec.Versions {
+	}
+	return f.unharmed()
+}
+
+// unharmed holds as long as no harmful commit has reached a member. The next commit
+// would take that back, so it has to be asked after every round.
+func (f *fleet) unharmed() error {
+	for _, m := range f.members {
+		for _, version := range m.crd(f.t).Spec.Versions {
 			if rule := m.harm(version); rule != "" {
-				return fmt.Errorf("%w: %s is Blocked, but its %s has %s", errWrongState, m.field, version.Name, rule)
+				return fmt.Errorf("%w: %s has a %s with %s", errHarmed, m.field, version.Name, rule)
 			}
 		}
 	}

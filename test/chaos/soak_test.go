@@ -50,12 +50,16 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 		time.Sleep(r.lead)
 		f.inflict(r)
 		time.Sleep(r.calm)
+		must(t, f.unharmed())
 	}
 	harness.Eventually(t, f.verdicts)
 	stopWriters()
 	must(t, f.audit())
 	for _, m := range f.members {
 		t.Logf("%5.1fs %s: %s; %v", time.Since(began).Seconds(), m.field, f.entry(m).State, m.writer)
+		if m.writer.acknowledged < 2*firstObjects {
+			t.Errorf("%s took too few writes for the audit to prove anything", m.field)
+		}
 	}
 
 	// Whatever state the faults left a blocked member in, it has a way out.
@@ -93,6 +97,7 @@ func TestTheSoakNoticesAHubWithoutSafeguards(t *testing.T) {
 
 	deliver(release{version: 1, dropped: m.field})
 	objects(f.verdicts(), errWrongState)
+	objects(f.unharmed(), errHarmed)
 	// A dropped field leaves etcd with the next write.
 	harness.Eventually(t, func() error {
 		_ = m.writer.write(t.Context()) // Only its effect matters.
