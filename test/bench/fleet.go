@@ -4,22 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 )
 
 // fleet measures what a hub costs with many members and small CRDs.
 func (b *bench) fleet(ctx context.Context) error {
 	b.note("fleet: each revision adds a field to one of the %d CRDs. The hub's writes are counted at its API server, events included. "+
-		"The small fleet is measured first, and then grows. Peak memory includes the first install.", b.fleetCRDs)
-	few, err := b.revisions(ctx, b.fleetSize/10)
-	if err != nil {
+		"A second hub has a fleet a tenth the size, and the two take turns. Peak memory includes the first install.", b.fleetCRDs)
+	if err := b.compareSizes(ctx); err != nil {
 		return err
 	}
-	many, err := b.revisions(ctx, b.fleetSize)
-	if err != nil {
-		return err
-	}
-	b.ratio(fmt.Sprintf("hub's CPU per cluster and revision, at %d ÷ %d clusters", b.fleetSize, b.fleetSize/10), many*1000, few*1000, " ms", atMost(1.5, "×"))
 
 	// The hub looks at the echoes of its status writes up to 40 s later.
 	if err := pause(ctx, b.idle); err != nil {
@@ -41,43 +36,72 @@ func (b *bench) fleet(ctx context.Context) error {
 	return nil
 }
 
-// revisions rolls revisions to size members, and returns the hub's CPU seconds per member and revision.
-func (b *bench) revisions(ctx context.Context, size int) (float64, error) {
-	if err := b.syncSmallFleet(ctx, size); err != nil {
-		return 0, err
+// sizedFleet is one side of compareSizes.
+type sizedFleet struct {
+	*bench
+	size         int
+	writesBefore float64
+	taken        samples
+}
+
+func (f *sizedFleet) title() string { return fmt.Sprintf("a revision on %d clusters", f.size) }
+
+func (f *sizedFleet) millisecondsEach() float64 {
+	return 1000 * f.taken.median(clientCPU) / float64(f.size)
+}
+
+// compareSizes rolls revisions to the fleet and to a smaller one, in turn.
+func (b *bench) compareSizes(ctx context.Context) (err error) {
+	many, few := &sizedFleet{bench: b, size: b.fleetSize}, &sizedFleet{bench: &bench{options: b.options}, size: b.fleetSize / 10}
+	if few.dir, err = os.MkdirTemp(b.dir, "few-"); err != nil {
+		return err
 	}
-	title := fmt.Sprintf("a revision on %d clusters", size)
-	before, err := b.restingWrites(ctx)
-	if err != nil {
-		return 0, err
-	}
-	var taken samples
-	for range b.rounds {
-		if err := b.revise(b.small); err != nil {
-			return 0, err
+	defer few.close()
+	sides := []*sizedFleet{few, many}
+	for _, f := range sides {
+		if err := f.syncSmallFleet(ctx, f.size); err != nil {
+			return err
 		}
-		profiled := func() error { return nil }
-		one, err := measure(ctx, title, b.hub.cpu, func() error {
-			profiled = b.profileHub(fmt.Sprint("fleet-revision-", size), time.Duration(size)*20*time.Millisecond)
-			return b.hub.roll(ctx, b.small.name, b.small.current, size)
-		})
-		if err := errors.Join(err, profiled()); err != nil {
-			return 0, err
+		if f.writesBefore, err = f.restingWrites(ctx); err != nil {
+			return err
 		}
-		taken = append(taken, one)
 	}
-	after, err := b.restingWrites(ctx)
-	if err != nil {
-		return 0, err
+	for round := range b.rounds {
+		for _, f := range rotated(sides, round) {
+			if err := f.rollOne(ctx); err != nil {
+				return err
+			}
+		}
 	}
-	// Each revision has the fields of all before it, so the last stands for them.
-	if err := b.members.verify(ctx, b.small.current, size); err != nil {
-		return 0, err
+	for _, f := range sides {
+		writes, err := f.restingWrites(ctx)
+		if err != nil {
+			return err
+		}
+		// Each revision has the fields of all before it, so the last stands for them.
+		if err := f.members.verify(ctx, f.small.current, f.size); err != nil {
+			return err
+		}
+		b.cost(f.title(), f.taken)
+		ownWrites := float64(b.rounds)
+		b.value(f.title()+": hub writes per cluster", (writes-f.writesBefore-ownWrites)/float64(f.size*b.rounds), "", atMost(3, ""))
 	}
-	b.cost(title, taken)
-	ownWrites := float64(b.rounds)
-	b.value(title+": hub writes per cluster", (after-before-ownWrites)/float64(size*b.rounds), "", atMost(3, ""))
-	return taken.median(clientCPU) / float64(size), nil
+	b.ratio(fmt.Sprintf("hub's CPU per cluster and revision, at %d ÷ %d clusters", many.size, few.size),
+		many.millisecondsEach(), few.millisecondsEach(), " ms", atMost(1.5, "×"))
+	return nil
+}
+
+func (f *sizedFleet) rollOne(ctx context.Context) error {
+	if err := f.revise(f.small); err != nil {
+		return err
+	}
+	profiled := func() error { return nil }
+	one, err := measure(ctx, f.title(), f.hub.cpu, func() error {
+		profiled = f.profileHub(fmt.Sprint("fleet-revision-", f.size), time.Duration(f.size)*20*time.Millisecond)
+		return f.hub.roll(ctx, f.small.name, f.small.current, f.size)
+	})
+	f.taken = append(f.taken, one)
+	return errors.Join(err, profiled())
 }
 
 // restingWrites returns the count of the hub's writes once it has stopped rising.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // hanging times a revision's way to the healthy members, for a set that has only
@@ -60,8 +61,12 @@ func (b *bench) rollPast(ctx context.Context, set *smallSet, healthy int, hung s
 		return sample{}, err
 	}
 	heldBefore := b.members.Counts.Held
-	taken, err := measure(ctx, "a revision of "+set.name, b.hub.cpu, func() error { return b.hub.roll(ctx, set.name, set.current, healthy) })
-	if err == nil {
+	profiled := func() error { return nil }
+	taken, err := measure(ctx, "a revision of "+set.name, b.hub.cpu, func() error {
+		profiled = b.profileServer(ctx, "hanging-"+set.name, b.hub.cluster, time.Duration(b.hangingSize)*30*time.Millisecond)
+		return b.hub.roll(ctx, set.name, set.current, healthy)
+	})
+	if err = errors.Join(err, profiled()); err == nil {
 		err = b.members.verify(ctx, set.current, healthy)
 	}
 	if err := errors.Join(err, b.members.ask(context.WithoutCancel(ctx), order{Hang: &span{}})); err != nil {

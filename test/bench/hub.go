@@ -58,7 +58,7 @@ func (b *bench) startHubProcess() (err error) {
 	if h.process, err = harness.StartHub(b.binary, h.Access, flags...); err != nil {
 		return err
 	}
-	found, err := children(func(args []string) bool { return args[1] == "hub" })
+	found, err := children(func(args []string) bool { return args[1] == "hub" && slices.Contains(args, h.sources) })
 	if err != nil {
 		return err
 	}
