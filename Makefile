@@ -1,5 +1,5 @@
 # Packages whose tests run under the race detector.
-CONCURRENT := pkg/crdsync|pkg/internal/(fleet|hub|member|metawatch)
+CONCURRENT := pkg/crdsync|pkg/internal/(fleet|hub|engine/member|metawatch)
 # Tests depend on servers and a binary that go test cannot see, so results are never cached.
 GO_TEST := go test -count=1 -timeout=15m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64

@@ -12,7 +12,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 )
 
 func newApproveCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/plan"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 func newHistoryCommand() *cobra.Command {

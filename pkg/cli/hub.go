@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub"
 )
 

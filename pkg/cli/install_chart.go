@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/deploy"
-	"github.com/crdfleet/crdfleet/pkg/internal/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 	"github.com/crdfleet/crdfleet/pkg/internal/source"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/crdfleet/crdfleet/manifests"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
-	"github.com/crdfleet/crdfleet/pkg/internal/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 

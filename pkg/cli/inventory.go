@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/inventory"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
 )
 
 const formatCSV = "csv"

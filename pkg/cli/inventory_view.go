@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/inventory"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 // inventoryListLimit is how many clusters, or failed counts, are named without --full.

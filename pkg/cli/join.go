@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
 )
 
 func newJoinCommand() *cobra.Command {

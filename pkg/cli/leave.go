@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
 )
 
 func newLeaveCommand() *cobra.Command {

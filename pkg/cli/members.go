@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 )
 
 // memberFlags choose among a hub's members. Others wrote their kubeconfigs, so

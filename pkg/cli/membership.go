@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
 )
 
 // membershipFlags name the two clusters that join and leave work on.

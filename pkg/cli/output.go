@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 const (

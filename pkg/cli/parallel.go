@@ -11,7 +11,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 // clusterWork is what a command does on one cluster. It may report progress on the way.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 // countInterval keeps a migration's ever-changing count from flooding a log.

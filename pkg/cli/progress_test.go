@@ -10,7 +10,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 func TestALogGetsAMigrationsCountOnlyNowAndThen(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 func newStatusCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 // absent fills a cell that has nothing to show.

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 // describeWaves shows the rollouts under way, and that of the one set asked for.

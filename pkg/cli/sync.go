@@ -13,8 +13,8 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/receiver"
-	"github.com/crdfleet/crdfleet/pkg/internal/terminal"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/receiver"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 func newSyncCommand() *cobra.Command {

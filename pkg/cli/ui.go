@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/ui"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/ui"
 )
 
 func newUICommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 // verdictListLimit is how many clusters or CRDs a command's last line names.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // Wait says when Apply returns.

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
-	"github.com/crdfleet/crdfleet/pkg/internal/ownership"
-	"github.com/crdfleet/crdfleet/pkg/internal/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // Plan reports what Apply would do, and writes nothing. The State is Synced,

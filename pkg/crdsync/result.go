@@ -5,7 +5,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // Action is what a revision does to a CRD's content.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/budget"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 )
 
 const (

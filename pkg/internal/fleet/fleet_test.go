@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/budget"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 	"github.com/crdfleet/crdfleet/test/harness"
 )

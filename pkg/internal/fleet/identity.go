@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // identities gives each real cluster to the first name that reaches it, so that

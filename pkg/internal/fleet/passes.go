@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // setRun schedules the passes of one set. Each pass has a goroutine of its own,

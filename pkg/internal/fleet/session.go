@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // session is a worker's time with a member that answers. Its state belongs to

@@ -8,7 +8,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 )
 
 // claimIndex remembers which name each Secret claims, since Argo CD keeps that

@@ -16,7 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 	"github.com/crdfleet/crdfleet/pkg/internal/metawatch"
 )
 

@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
-	"github.com/crdfleet/crdfleet/pkg/internal/join"
-	"github.com/crdfleet/crdfleet/pkg/internal/kubeconfig"
-	"github.com/crdfleet/crdfleet/pkg/internal/metrics"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
 )
 
 // indexSecret finds ManagedClusters by the namespace/name of their Secret.

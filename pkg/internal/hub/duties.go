@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
-	"github.com/crdfleet/crdfleet/pkg/internal/ownership"
-	"github.com/crdfleet/crdfleet/pkg/internal/rollout"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 )
 
 // duty is what one set needs from one cluster.

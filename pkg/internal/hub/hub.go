@@ -28,12 +28,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
-	"github.com/crdfleet/crdfleet/pkg/internal/kubeconfig"
-	"github.com/crdfleet/crdfleet/pkg/internal/metrics"
-	"github.com/crdfleet/crdfleet/pkg/internal/revision"
-	"github.com/crdfleet/crdfleet/pkg/internal/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 )
 
 // Options are the hub's flags.

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/receiver"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/receiver"
 )
 
 // setUpReceiver serves push webhooks, on standby replicas too.

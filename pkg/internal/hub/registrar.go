@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/discovery"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 )
 
 const (

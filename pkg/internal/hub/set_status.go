@@ -8,11 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
-	"github.com/crdfleet/crdfleet/pkg/internal/member"
-	"github.com/crdfleet/crdfleet/pkg/internal/revision"
-	"github.com/crdfleet/crdfleet/pkg/internal/rollout"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/rollout"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 )
 
 // setView answers what a set wants of a cluster, from the two objects alone, so

@@ -21,7 +21,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/metrics"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
 	"github.com/crdfleet/crdfleet/pkg/internal/source"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )

@@ -1,0 +1,69 @@
+package member
+
+import (
+	"errors"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+)
+
+const messageLimit = 700
+
+// failure is an error that is known to be the member's, although it is not an
+// answer of its server.
+type failure struct{ error }
+
+// explain says what an error means for the work that it stopped.
+func explain(err error) (v1alpha1.State, string) {
+	message := excerpt.Text(err.Error(), messageLimit)
+	var status apierrors.APIStatus
+	switch {
+	case errors.As(err, new(failure)):
+	case lostRace(err):
+		return v1alpha1.StateProgressing, "changed meanwhile; checking again"
+	case apierrors.IsForbidden(err) && !objects.DeniedByAdmission(err):
+		// Permissions are often granted together with the cluster, and arrive late.
+		return v1alpha1.StateProgressing, "waiting for permission: " + message
+	case !errors.As(err, &status), apierrors.IsUnauthorized(err):
+		return v1alpha1.StateUnknown, message
+	}
+	return v1alpha1.StateFailed, message
+}
+
+func lostRace(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+// refusal says why the server will not take a CRD, or "" if err is no such verdict.
+func refusal(err error) string {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return ""
+	}
+	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) && !objects.DeniedByAdmission(err) {
+		return ""
+	}
+	reason := err.Error()
+	if details := status.Status().Details; details != nil && len(details.Causes) > 0 && !objects.DeniedByAdmission(err) {
+		var causes []string
+		for _, cause := range details.Causes {
+			causes = append(causes, cause.Field+": "+withoutDump(cause.Message))
+		}
+		reason = excerpt.List(causes, 3)
+	}
+	return excerpt.Text("the server refuses it: "+reason, messageLimit)
+}
+
+// withoutDump cuts the middle out of a long cause. The server prints the
+// offending value, which can be a whole schema, before the reason.
+func withoutDump(cause string) string {
+	const head, tail = 60, 240
+	if len(cause) <= head+tail {
+		return cause
+	}
+	return excerpt.Text(cause, head) + strings.ToValidUTF8(cause[len(cause)-tail:], "")
+}

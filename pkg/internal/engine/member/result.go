@@ -1,0 +1,115 @@
+package member
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/compat"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+)
+
+// Verb is a kind of write to a member's CRD.
+type Verb string
+
+// The verbs.
+const (
+	VerbCreate  Verb = "create"
+	VerbUpdate  Verb = "update"
+	VerbRelease Verb = "release"
+	VerbDelete  Verb = "delete"
+)
+
+// Result is how a set stands on a member after a pass.
+type Result struct {
+	// State is the most pressing state of any CRD, and Message explains it.
+	State   v1alpha1.State
+	Message string
+	// Err is the error behind State, if there is one.
+	Err  error
+	CRDs []CRD
+	// RecheckAfter is when the next pass is due. Zero means that only a change to
+	// one of the CRDs can bring news.
+	RecheckAfter time.Duration
+}
+
+// CRD is how one CRD stands on a member.
+type CRD struct {
+	Name     string
+	Action   plan.Action
+	State    v1alpha1.State
+	Message  string
+	Findings []v1alpha1.Finding
+	Steps    []string
+	Changes  []compat.Change
+	Err      error
+	// Established says that the member serves the revision's content.
+	Established bool
+	// Leaving marks a CRD that is not in the revision.
+	Leaving bool
+	// Contested says that the CRD or one of its names is somebody else's.
+	Contested bool
+	// Wrote is the write that this pass made, if any.
+	Wrote Verb
+	// Repaired names whose change the write undid, if it was drift.
+	Repaired string
+	// Migration is set while objects are being rewritten.
+	Migration *v1alpha1.MigrationProgress
+	// Recheck, if set, is when there is more to do.
+	Recheck time.Duration
+}
+
+// Established reports whether the member serves every CRD of the revision.
+func (r Result) Established() bool {
+	return len(r.CRDs) > 0 && !slices.ContainsFunc(r.CRDs, func(c CRD) bool { return !c.Established && !c.Leaving })
+}
+
+// Urgency ranks states: the higher, the sooner someone should hear of it.
+func Urgency(state v1alpha1.State) int {
+	return slices.Index([]v1alpha1.State{
+		v1alpha1.StateSynced, v1alpha1.StatePending, v1alpha1.StateOutOfSync, v1alpha1.StateHeld, v1alpha1.StateMigrating, v1alpha1.StateProgressing,
+		v1alpha1.StateUnknown, v1alpha1.StateFailed, v1alpha1.StateBlocked,
+	}, state)
+}
+
+// Interrupted is the Result of a pass that err kept from starting.
+func Interrupted(err error) Result {
+	state, message := explain(err)
+	return Result{State: state, Message: message, Err: err}
+}
+
+func summarize(crds []CRD) Result {
+	result := Result{State: v1alpha1.StateSynced, CRDs: slices.Clone(crds)}
+	alike := 0
+	for _, crd := range crds {
+		switch {
+		case Urgency(crd.State) > Urgency(result.State):
+			result.State, result.Message, result.Err = crd.State, crd.Name+": "+crd.Message, crd.Err
+			alike = 0
+		case crd.State == result.State && crd.Message != "" && result.Message == "":
+			result.Message = crd.Name + ": " + crd.Message
+		case crd.State == result.State && crd.Message != "":
+			alike++
+		}
+	}
+	if alike > 0 {
+		result.Message += fmt.Sprintf(" (and %d more)", alike)
+	}
+	return result
+}
+
+func (c *CRD) fail(err error) {
+	c.State, c.Message = explain(err)
+	c.Err, c.Established = err, false
+}
+
+// withhold records that a write was not made. If it would only have stamped the
+// CRD, the content is right as it is.
+func (c *CRD) withhold(d plan.Decision, why string) {
+	if d.Action == plan.ActionNone && d.Job.Kind == plan.JobNone {
+		return
+	}
+	c.State, c.Message = v1alpha1.StateOutOfSync, why
+	c.Established = d.Established && d.Action == plan.ActionNone
+}

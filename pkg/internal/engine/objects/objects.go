@@ -1,0 +1,159 @@
+// Package objects reaches the custom resources of one kind, in pages, so that
+// memory does not grow with their number.
+package objects
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
+)
+
+const (
+	pageSize    = 250
+	pageTimeout = 65 * time.Second
+	maxRestarts = 3
+	// pageBytes is a guess at the size of a page.
+	pageBytes = 1 << 20
+)
+
+// Kind reaches the objects of one CRD, in all namespaces. No error that it
+// returns quotes the server, whose words can hold an object's values.
+type Kind struct {
+	Resource schema.GroupResource
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+	// Budget, if set, is drawn on for each page. A caller that holds a share leaves it nil.
+	Budget *budget.Account
+}
+
+// Each calls visit for every object, read through version, until visit fails.
+func (k Kind) Each(ctx context.Context, version string, visit func(*unstructured.Unstructured) error) error {
+	return walk(ctx, k, visit, func(ctx context.Context, opts metav1.ListOptions) ([]unstructured.Unstructured, string, error) {
+		list, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).List(ctx, opts)
+		if err != nil {
+			return nil, "", err
+		}
+		return list.Items, list.GetContinue(), nil
+	})
+}
+
+// EachMetadata is like Each, for metadata alone.
+func (k Kind) EachMetadata(ctx context.Context, version string, visit func(*metav1.PartialObjectMetadata) error) error {
+	return walk(ctx, k, visit, func(ctx context.Context, opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, string, error) {
+		list, err := k.Metadata.Resource(k.Resource.WithVersion(version)).List(ctx, opts)
+		if err != nil {
+			return nil, "", err
+		}
+		return list.Items, list.Continue, nil
+	})
+}
+
+// Count returns the number of objects, from one request for one of them. A
+// server that does not say how many remain yields a lower bound.
+func (k Kind) Count(ctx context.Context, version string) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	list, err := k.Metadata.Resource(k.Resource.WithVersion(version)).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return 0, k.discreet("list", err)
+	}
+	count := int64(len(list.Items))
+	if list.RemainingItemCount != nil {
+		count += *list.RemainingItemCount
+	} else if list.Continue != "" {
+		count++
+	}
+	return count, nil
+}
+
+// Find returns one object, or nil if it does not exist. It lists, because a get
+// answers 404 for a version that is not served as well.
+func (k Kind) Find(ctx context.Context, version string, name cache.ObjectName) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	list, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).Namespace(name.Namespace).
+		List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name.Name).String()})
+	if err != nil {
+		return nil, k.discreet("list", err)
+	}
+	if len(list.Items) == 0 {
+		return nil, nil
+	}
+	return &list.Items[0], nil
+}
+
+// Patch sends a merge patch for one object through version.
+func (k Kind) Patch(ctx context.Context, version string, name cache.ObjectName, patch []byte, dryRun bool) (*metav1.PartialObjectMetadata, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	opts := metav1.PatchOptions{FieldManager: stamp.FieldManager}
+	if dryRun {
+		opts.DryRun = []string{metav1.DryRunAll}
+	}
+	obj, err := k.Metadata.Resource(k.Resource.WithVersion(version)).Namespace(name.Namespace).
+		Patch(ctx, name.Name, types.MergePatchType, patch, opts)
+	if err != nil {
+		return nil, k.discreet("patch", err)
+	}
+	return obj, nil
+}
+
+type lister[T any] func(context.Context, metav1.ListOptions) (items []T, next string, err error)
+
+// walk covers every object that exists from its start to its end, also if the
+// server compacts its history in between.
+func walk[T any](ctx context.Context, k Kind, visit func(*T) error, list lister[T]) error {
+	opts, restarts := metav1.ListOptions{Limit: pageSize}, 0
+	for {
+		var items []T
+		var next string
+		err := k.Budget.Spend(ctx, pageBytes, func() (err error) {
+			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+			defer cancel()
+			items, next, err = list(ctx, opts)
+			return err
+		})
+		if token, expired := expiry(err); expired && opts.Continue != "" && token != opts.Continue {
+			// The server offers a token that goes on from the same key at the newest
+			// revision. Starting over is the last resort, as it might never end.
+			if token == "" {
+				restarts++
+			}
+			if restarts <= maxRestarts {
+				opts.Continue = token
+				continue
+			}
+		}
+		if err != nil {
+			return k.discreet("list", err)
+		}
+		for i := range items {
+			if err := visit(&items[i]); err != nil {
+				return err
+			}
+		}
+		if opts.Continue = next; next == "" {
+			return nil
+		}
+	}
+}
+
+func expiry(err error) (token string, expired bool) {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) {
+		return status.ErrStatus.Continue, true
+	}
+	return "", false
+}

@@ -1,0 +1,165 @@
+package report_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/compat"
+	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func text(o report.Outline) string {
+	page := terminal.NewPage(io.Discard)
+	o.Describe(page)
+	return page.String()
+}
+
+func wantGolden(t *testing.T, name string, o report.Outline) {
+	t.Helper()
+	for extension, got := range map[string]string{".txt": text(o), ".md": o.Markdown()} {
+		path := filepath.Join("testdata", name+extension)
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(string(want), got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", path, diff)
+		}
+	}
+}
+
+// upgrade is the plan for a cluster on which so many objects would lose a field.
+func upgrade(cluster string, harmed int64) report.Cluster {
+	crd := crdsync.CRDResult{Name: "charts.example.com", Action: crdsync.ActionUpdate, State: v1alpha1.StateOutOfSync, Steps: []string{"update the CRD"}}
+	for i := range 10 {
+		path := fmt.Sprintf(".spec.field%d", i)
+		crd.Changes = append(crd.Changes, compat.Change{Version: "v1", Path: path, Kind: "removed"})
+		crd.Findings = append(crd.Findings, v1alpha1.Finding{
+			ID: fmt.Sprintf("a%d", i), Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning, Path: path, Message: "v1 drops " + path,
+		})
+	}
+	if harmed > 0 {
+		crd.State, crd.Steps = v1alpha1.StateBlocked, nil
+		crd.Findings = append(crd.Findings, v1alpha1.Finding{
+			ID: "b0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: harmed, Examples: []string{"default/web"},
+			Message: fmt.Sprintf("%d objects set .spec.field0", harmed),
+		})
+	}
+	same := crdsync.CRDResult{Name: "repositories.example.com", Action: crdsync.ActionNone, State: v1alpha1.StateSynced}
+	return report.NewCluster(cluster, crdsync.Result{State: crd.State, CRDs: []crdsync.CRDResult{crd, same}}, nil)
+}
+
+func largeFleet() report.Plan {
+	fleet := report.Fleet{Digest: "sha256:0123456789abcdef"}
+	for i := range 189 {
+		fleet.Clusters = append(fleet.Clusters, upgrade(fmt.Sprintf("edge-%d", i), 0))
+	}
+	for i := range 2 {
+		fleet.Clusters = append(fleet.Clusters,
+			report.NewCluster(fmt.Sprintf("lab-%d", i), crdsync.Result{State: v1alpha1.StateUnknown}, fmt.Errorf("no answer from 192.0.2.%d", i)))
+	}
+	for i := range int64(9) {
+		fleet.Clusters = append(fleet.Clusters, upgrade(fmt.Sprintf("prod-%d", i), 40+i))
+	}
+	return report.NewPlan(fleet)
+}
+
+func TestTwoHundredClustersFitOnAScreen(t *testing.T) {
+	wantGolden(t, "grouped", largeFleet().Outline().Abridged())
+}
+
+func TestAnUnabridgedOutlineLeavesNothingOut(t *testing.T) {
+	outline := largeFleet().Outline()
+	outline.Abridged() // It must not change the original.
+	got := text(outline)
+	if strings.Contains(got, "--full") || !strings.Contains(got, "edge-188") || strings.Count(got, ".spec.field9") != 4 {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestUsersTextIsEscaped(t *testing.T) {
+	const odd = "a|b `c` <b>d</b> @team #1 [e](https://example.com) *f* &amp; \\ \x1b[2J\u202e\n# g"
+	crd := crdsync.CRDResult{
+		Name: odd, Action: crdsync.ActionUpdate, State: v1alpha1.StateBlocked, Steps: []string{"- " + odd},
+		Changes: []compat.Change{{Version: "v1", Path: odd, Kind: "changed", Detail: odd}, {Version: "v1", Path: ".spec.rules[*].retry", Kind: "added"}},
+		Findings: []v1alpha1.Finding{{
+			ID: "b0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: 1, Examples: []string{odd}, Message: odd,
+		}},
+	}
+	wantGolden(t, "escaped", report.NewPlan(report.Fleet{Digest: "sha256:0123456789abcdef", Clusters: []report.Cluster{
+		report.NewCluster(odd, crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil),
+		report.NewCluster("lab", crdsync.Result{}, errors.New("    1. "+odd)),
+	}}).Outline())
+}
+
+func TestMarkdownFitsACommentAndKeepsTheBlockers(t *testing.T) {
+	var check report.Check
+	for i := range 500 {
+		finding := v1alpha1.Finding{Severity: v1alpha1.SeverityWarning, Message: strings.Repeat("é<", 50_000)}
+		if i == 499 {
+			finding.Severity = v1alpha1.SeverityBlocker
+		}
+		check.CRDs = append(check.CRDs, report.CRD{Name: fmt.Sprintf("crd%d", i), Findings: []v1alpha1.Finding{finding}})
+	}
+	got := check.Outline().Markdown()
+	if len(got) > 65_536 || !utf8.ValidString(got) || !strings.Contains(got, "**blocker**") || !strings.Contains(got, "Cut short") {
+		t.Errorf("got %d bytes: %.300s", len(got), got)
+	}
+}
+
+func TestOneClustersCauseIsNotPassedOffAsTheWholeGroups(t *testing.T) {
+	outline := func(causes ...string) string {
+		var fleet report.Fleet
+		for i, cause := range causes {
+			crd := crdsync.CRDResult{Name: "charts.example.com", Findings: []v1alpha1.Finding{
+				{ID: "a0", Rule: v1alpha1.RuleUnverified, Severity: v1alpha1.SeverityBlocker, Message: cause},
+			}}
+			fleet.Clusters = append(fleet.Clusters,
+				report.NewCluster(fmt.Sprint("lab-", i), crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil))
+		}
+		return text(report.NewPlan(fleet).Outline())
+	}
+	if got := outline("forbidden", "forbidden"); !strings.Contains(got, "a0: forbidden") {
+		t.Errorf("with one cause, got:\n%s", got)
+	}
+	if got := outline("forbidden", "the webhook fails", "timeout"); !strings.Contains(got, "a0: on lab-0: forbidden") {
+		t.Errorf("with several causes, got:\n%s", got)
+	}
+}
+
+func TestAFailedCRDKeepsItsErrorBesideWarnings(t *testing.T) {
+	crd := crdsync.CRDResult{
+		Name: "charts.example.com", Action: crdsync.ActionUpdate, State: v1alpha1.StateFailed, Message: "the write timed out",
+		Findings: []v1alpha1.Finding{{ID: "a0", Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning}},
+	}
+	cluster := report.NewCluster("lab", crdsync.Result{State: v1alpha1.StateFailed, CRDs: []crdsync.CRDResult{crd}}, nil)
+	if got := text(report.Applied{Fleet: report.Fleet{Clusters: []report.Cluster{cluster}}}.Outline()); !strings.Contains(got, crd.Message) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestMarkdownRefersToNoIssue(t *testing.T) {
+	got := report.Check{CRDs: []report.CRD{{Name: "a", Findings: []v1alpha1.Finding{{Message: "GH-1 gh-2 Gh-3"}}}}}.Outline().Markdown()
+	if strings.Contains(strings.ToLower(got), "gh-") {
+		t.Errorf("got:\n%s", got)
+	}
+}

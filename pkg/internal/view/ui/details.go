@@ -1,0 +1,161 @@
+package ui
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+)
+
+// details is what the panel shows of a set, a cluster, or a cell.
+type details struct {
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+	// Since is when the state last changed.
+	Since    *metav1.Time          `json:"since,omitempty"`
+	Facts    []fact                `json:"facts,omitempty"`
+	CRDs     []crdDetails          `json:"crds,omitempty"`
+	Remedies []remedy              `json:"remedies,omitempty"`
+	Waves    []v1alpha1.WaveStatus `json:"waves,omitempty"`
+	History  []historyDetails      `json:"history,omitempty"`
+}
+
+type fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+type crdDetails struct {
+	Name      string                      `json:"name"`
+	State     v1alpha1.State              `json:"state"`
+	Message   string                      `json:"message,omitempty"`
+	Migration *v1alpha1.MigrationProgress `json:"migration,omitempty"`
+	Findings  []findingDetails            `json:"findings,omitempty"`
+}
+
+type findingDetails struct {
+	v1alpha1.Finding
+	Remedies []remedy `json:"remedies,omitempty"`
+}
+
+type historyDetails struct {
+	v1alpha1.HistoryEntry
+	Rollback string `json:"rollback,omitempty"`
+}
+
+// details describes a cluster or a set or, given both, their cell. It returns
+// nil if there is no such thing.
+func (f *frame) details(hub Hub, clusterName, setName string) *details {
+	cluster, hasCluster := f.clusters[clusterName]
+	s, hasSet := f.sets[setName]
+	switch {
+	case hasCluster && hasSet:
+		return cellDetails(hub, s, cluster)
+	case hasCluster && setName == "":
+		return clusterDetails(cluster)
+	case hasSet && clusterName == "":
+		return setDetails(hub, s)
+	}
+	return nil
+}
+
+func (d *details) add(name, value string) {
+	if value != "" {
+		d.Facts = append(d.Facts, fact{Name: name, Value: value})
+	}
+}
+
+func clusterDetails(cluster *v1alpha1.ManagedCluster) *details {
+	link := report.Connected(cluster)
+	d := &details{State: link.Reason, Message: link.Message}
+	d.add("Kubernetes", cluster.Status.KubernetesVersion)
+	d.add("Labels", strings.ReplaceAll(labels.Set(cluster.Labels).String(), ",", "\n"))
+	d.add("Secret", path.Join(cluster.Spec.SecretRef.Namespace, cluster.Spec.SecretRef.Name))
+	if cluster.Spec.Suspend {
+		d.add("Suspended", "nothing is written to it")
+	}
+	return d
+}
+
+func setDetails(hub Hub, s set) *details {
+	ready := report.Ready(s.CRDSet)
+	d := &details{State: ready.Reason, Message: ready.Message, Waves: s.waves(), Remedies: hub.forSet(s)}
+	if revision := s.Status.Revision; revision != nil {
+		d.add("Revision", excerpt.Digest(revision.Digest))
+		d.add("Origin", revision.Origin)
+		d.add("CRDs", fmt.Sprint(s.Status.CRDs))
+	}
+	d.add("Mode", string(s.Spec.Mode))
+	for i, entry := range s.Status.History {
+		d.History = append(d.History, historyDetails{HistoryEntry: entry})
+		if i > 0 {
+			d.History[i].Rollback = hub.rollback(s, entry)
+		}
+	}
+	return d
+}
+
+func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
+	c, ok := s.cell(cluster)
+	if !ok {
+		return &details{State: "NotSelected", Message: "The set's clusterSelector does not select this cluster."}
+	}
+	d := &details{State: string(c.State)}
+	entry := cluster.Status.Set(s.Name)
+	if c.Stale {
+		// The findings of another revision or spec would offer waivers that do nothing.
+		d.Message = "The cluster has not reported on the set as it is now."
+		switch c.State {
+		case v1alpha1.StateUnknown:
+			d.Message = report.Connected(cluster).Message
+		case v1alpha1.StatePending:
+			d.Message, d.Waves, d.Remedies = "The cluster waits for its turn to get the set's revision.", s.waves(), hub.forSet(s)
+		}
+		if revision := s.Status.Revision; revision != nil {
+			d.add("Wanted", excerpt.Digest(revision.Digest))
+		}
+		if entry != nil && entry.Revision != "" {
+			d.add("Earlier report", fmt.Sprintf("%s at %s", entry.State, excerpt.Digest(entry.Revision)))
+			if entry.State != v1alpha1.StatePending {
+				d.add("It said", entry.Message)
+			}
+		}
+		return d
+	}
+
+	d.Message, d.Since = entry.Message, entry.LastProgressTime
+	d.add("Revision", excerpt.Digest(entry.Revision))
+	if entry.AppliedRevision != entry.Revision {
+		d.add("Applied", excerpt.Digest(entry.AppliedRevision))
+	}
+	d.add("CRDs", fmt.Sprintf("%d of %d synced, %d served", entry.CRDs.Synced, entry.CRDs.Total, entry.CRDs.Established))
+	for _, crd := range entry.Attention {
+		d.CRDs = append(d.CRDs, newCRDDetails(hub, s, cluster.Name, crd))
+	}
+	if c.Rule != "" {
+		d.Message = "" // The findings say it.
+	}
+	if entry.State == v1alpha1.StateBlocked {
+		d.Remedies = hub.retreat(s)
+	} else if entry.State != v1alpha1.StateSynced {
+		d.Remedies = hub.forSet(s)
+	}
+	return d
+}
+
+func newCRDDetails(hub Hub, s set, cluster string, crd v1alpha1.CRDStatus) crdDetails {
+	d := crdDetails{Name: crd.Name, State: crd.State, Message: crd.Message, Migration: crd.Migration}
+	for _, finding := range crd.Findings {
+		d.Findings = append(d.Findings, findingDetails{Finding: finding, Remedies: hub.forFinding(s, cluster, crd.Name, finding)})
+	}
+	if len(d.Findings) > 0 && crd.State == v1alpha1.StateBlocked {
+		d.Message = ""
+	}
+	return d
+}
