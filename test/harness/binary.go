@@ -47,8 +47,10 @@ func Binary(t testing.TB) string {
 
 // Command is one run of crdfleet.
 type Command struct {
-	Args  []string
-	Stdin []byte
+	// Binary is the program to run. The default is that of [Binary].
+	Binary string
+	Args   []string
+	Stdin  []byte
 	// Env adds NAME=value pairs to the environment.
 	Env []string
 	// Dir is the working folder. The default is an empty one.
@@ -76,7 +78,9 @@ func Run(t testing.TB, args ...string) Result {
 // be started or outlasts Timeout.
 func (c Command) Run(t testing.TB) Result {
 	t.Helper()
-	binary := Binary(t)
+	if c.Binary == "" {
+		c.Binary = Binary(t)
+	}
 	box, err := newSandbox("command")
 	must(t, err)
 	defer box.close()
@@ -84,7 +88,7 @@ func (c Command) Run(t testing.TB) Result {
 	defer cancel()
 
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, binary, c.Args...)
+	cmd := exec.CommandContext(ctx, c.Binary, c.Args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(c.Stdin), &stdout, &stderr
 	cmd.Env = append(isolatedEnv(box), c.Env...)
 	if cmd.Dir = c.Dir; cmd.Dir == "" {

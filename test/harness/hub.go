@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,7 +48,13 @@ func StartHub(binary string, access Access, flags ...string) (*Hub, error) {
 // log if the test fails.
 func NewHub(t testing.TB, access Access, flags ...string) *Hub {
 	t.Helper()
-	h, err := StartHub(Binary(t), access, flags...)
+	return NewHubOf(t, Binary(t), access, flags...)
+}
+
+// NewHubOf is like NewHub, for another binary.
+func NewHubOf(t testing.TB, binary string, access Access, flags ...string) *Hub {
+	t.Helper()
+	h, err := StartHub(binary, access, flags...)
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -74,9 +81,9 @@ func (h *Hub) start(binary string, access Access, flags []string) error {
 	}
 	defer func() { _ = log.Close() }()
 
-	h.cmd = exec.Command(binary, append([]string{
-		"hub", "--kubeconfig", kubeconfig, "--metrics-bind-address", addresses[0], "--health-probe-bind-address", addresses[1],
-	}, flags...)...)
+	// The addresses come last, to outrank those among a pod's arguments.
+	h.cmd = exec.Command(binary, slices.Concat([]string{"hub", "--kubeconfig", kubeconfig}, flags,
+		[]string{"--metrics-bind-address", addresses[0], "--health-probe-bind-address", addresses[1]})...)
 	h.cmd.Stdout, h.cmd.Stderr, h.cmd.Env = log, log, isolatedEnv(h.sandbox)
 	if err := h.cmd.Start(); err != nil {
 		return err
