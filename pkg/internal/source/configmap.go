@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -17,22 +18,22 @@ type configMapSource struct {
 	env  Env
 }
 
-func (c configMapSource) poll(ctx context.Context) (offer, error) {
+func (c configMapSource) Poll(ctx context.Context) (fetch.Offer, error) {
 	var meta metav1.PartialObjectMetadata
 	meta.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
-	if err := c.env.get(ctx, "ConfigMap", c.name, &meta); err != nil {
-		return offer{}, err
+	if err := c.env.Get(ctx, "ConfigMap", c.name, &meta); err != nil {
+		return fetch.Offer{}, err
 	}
-	return offer{
-		version:  string(meta.UID) + "/" + meta.ResourceVersion,
-		download: func() (snapshot, error) { return c.download(ctx) },
+	return fetch.Offer{
+		Version:  string(meta.UID) + "/" + meta.ResourceVersion,
+		Download: func() (fetch.Download, error) { return c.download(ctx) },
 	}, nil
 }
 
-func (c configMapSource) download(ctx context.Context) (snapshot, error) {
+func (c configMapSource) download(ctx context.Context) (fetch.Download, error) {
 	var configMap corev1.ConfigMap
-	if err := c.env.get(ctx, "ConfigMap", c.name, &configMap); err != nil {
-		return snapshot{}, err
+	if err := c.env.Get(ctx, "ConfigMap", c.name, &configMap); err != nil {
+		return fetch.Download{}, err
 	}
 	var files []manifest.File
 	for key, text := range configMap.Data {
@@ -42,9 +43,9 @@ func (c configMapSource) download(ctx context.Context) (snapshot, error) {
 		files = append(files, manifest.File{Name: key, Data: data})
 	}
 	slices.SortFunc(files, func(a, b manifest.File) int { return strings.Compare(a.Name, b.Name) })
-	return snapshot{
-		files:       files,
-		origin:      "configmap/" + c.name,
-		changeCause: configMap.Annotations[v1alpha1.AnnotationChangeCause],
+	return fetch.Download{
+		Files:       files,
+		Origin:      "configmap/" + c.name,
+		ChangeCause: configMap.Annotations[v1alpha1.AnnotationChangeCause],
 	}, nil
 }

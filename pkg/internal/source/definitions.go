@@ -6,6 +6,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -16,12 +17,12 @@ func define(definitions []v1alpha1.Definition) outcome {
 	for i, definition := range definitions {
 		var err error
 		if crds[i], err = expandDefinition(definition); err != nil {
-			return outcome{final: true, err: invalidf("definitions[%d] (%s): %w", i, definition.Kind, err)}
+			return outcome{final: true, err: fault.Invalidf("definitions[%d] (%s): %w", i, definition.Kind, err)}
 		}
 	}
 	bundle, err := manifest.New(crds...)
 	if err != nil {
-		return outcome{final: true, err: invalidf("definitions: %w", err)}
+		return outcome{final: true, err: fault.Invalidf("definitions: %w", err)}
 	}
 	return outcome{final: true, content: &Content{Bundle: bundle, Origin: "definitions"}}
 }

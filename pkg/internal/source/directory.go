@@ -5,63 +5,47 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"os"
 	"path/filepath"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 type directorySource struct{ path, root string }
 
-func (d directorySource) poll(ctx context.Context) (offer, error) {
+func (d directorySource) Poll(ctx context.Context) (fetch.Offer, error) {
 	if d.root == "" {
-		return offer{}, invalidf("directory sources are disabled: start the hub with --source-root")
+		return fetch.Offer{}, fault.Invalidf("directory sources are disabled: start the hub with --source-root")
 	}
 	// Times and sizes can stay the same across an edit, so only the bytes tell.
 	files, err := d.read(ctx)
 	if err != nil {
-		return offer{}, err
+		return fetch.Offer{}, err
 	}
 	sum := sha256.New()
 	for _, f := range files {
 		_, _ = fmt.Fprintf(sum, "%q %x\n", f.Name, sha256.Sum256(f.Data))
 	}
-	return offer{
-		version:  hex.EncodeToString(sum.Sum(nil)),
-		download: func() (snapshot, error) { return snapshot{files: files, origin: d.path}, nil },
+	return fetch.Offer{
+		Version:  hex.EncodeToString(sum.Sum(nil)),
+		Download: func() (fetch.Download, error) { return fetch.Download{Files: files, Origin: d.path}, nil },
 	}, nil
 }
 
 func (d directorySource) read(ctx context.Context) ([]manifest.File, error) {
-	t, release, err := diskTree(d.root)
+	t, release, err := tree.OnDisk(d.root)
 	if err != nil {
 		return nil, fmt.Errorf("opening --source-root: %w", err)
 	}
 	defer release()
-	t.path = filepath.ToSlash(d.path)
+	t.Path = filepath.ToSlash(d.path)
 	if filepath.IsAbs(d.path) {
 		var inside bool
-		if t.path, inside = t.relative(d.path); !inside {
-			return nil, invalidf("%s is outside the hub's --source-root", d.path)
+		if t.Path, inside = t.Relative(d.path); !inside {
+			return nil, fault.Invalidf("%s is outside the hub's --source-root", d.path)
 		}
 	}
-	return t.read(ctx, &budget{})
-}
-
-// diskTree opens a folder through os.Root, which holds even if a link appears
-// between the walk and the read.
-func diskTree(folder string) (t *tree, release func(), err error) {
-	absolute, err := filepath.Abs(folder)
-	if err != nil {
-		return nil, nil, err
-	}
-	resolved, err := filepath.EvalSymlinks(absolute)
-	if err != nil {
-		return nil, nil, err
-	}
-	root, err := os.OpenRoot(resolved)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &tree{fsys: root.FS(), locations: []string{absolute, resolved}}, func() { _ = root.Close() }, nil
+	return new(reader).readTree(ctx, t)
 }

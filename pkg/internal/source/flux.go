@@ -16,6 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 )
 
 const fluxGroup = "source.toolkit.fluxcd.io"
@@ -44,37 +48,37 @@ type fluxArtifact struct {
 	Checksum string `json:"checksum"`
 }
 
-func (f fluxSource) poll(ctx context.Context) (offer, error) {
+func (f fluxSource) Poll(ctx context.Context) (fetch.Offer, error) {
 	key := client.ObjectKey{Namespace: cmp.Or(f.spec.Namespace, f.env.Namespace), Name: f.spec.Name}
 	name := fmt.Sprintf("%s %s", f.spec.Kind, key)
 	object, err := f.get(ctx, key)
 	if err != nil {
-		return offer{}, fmt.Errorf("reading %s: %w", name, err)
+		return fetch.Offer{}, fmt.Errorf("reading %s: %w", name, err)
 	}
 	artifact := object.Status.Artifact
 	if artifact.URL == "" {
 		// The condition's message stays in its namespace: it may quote a private URL.
 		why := "has Flux's source-controller seen it?"
 		if ready := meta.FindStatusCondition(object.Status.Conditions, "Ready"); ready != nil {
-			why = "its status says " + summary(ready.Reason)
+			why = "its status says " + fault.Summary(ready.Reason)
 		}
-		return offer{}, fmt.Errorf("%s has no artifact yet; %s", name, why)
+		return fetch.Offer{}, fmt.Errorf("%s has no artifact yet; %s", name, why)
 	}
 	sum, err := digest.Parse(cmp.Or(artifact.Digest, "sha256:"+artifact.Checksum))
 	if err != nil {
-		return offer{}, invalidf("the artifact of %s cannot be verified without a SHA-256, SHA-384 or SHA-512 digest: %w", name, err)
+		return fetch.Offer{}, fault.Invalidf("the artifact of %s cannot be verified without a SHA-256, SHA-384 or SHA-512 digest: %w", name, err)
 	}
-	return offer{version: sum.String() + artifact.Revision, download: func() (snapshot, error) {
+	return fetch.Offer{Version: sum.String() + artifact.Revision, Download: func() (fetch.Download, error) {
 		files, err := downloadFluxArtifact(ctx, artifact.URL, sum)
 		if err != nil {
-			return snapshot{}, fmt.Errorf("the artifact of %s: %w", name, err)
+			return fetch.Download{}, fmt.Errorf("the artifact of %s: %w", name, err)
 		}
-		return snapshot{tree: &tree{fsys: files, path: f.spec.Path}, origin: summary(cmp.Or(artifact.Revision, sum.String()))}, nil
+		return fetch.Download{Tree: &tree.Tree{FS: files, Path: f.spec.Path}, Origin: fault.Summary(cmp.Or(artifact.Revision, sum.String()))}, nil
 	}}, nil
 }
 
 func (f fluxSource) get(ctx context.Context, key client.ObjectKey) (fluxObject, error) {
-	ctx, cancel := withTimeout(ctx, answerTimeout)
+	ctx, cancel := fetch.WithTimeout(ctx, fetch.AnswerTimeout)
 	defer cancel()
 	var object fluxObject
 	missing := fmt.Errorf("the hub's cluster has no %s.%s; is Flux installed there?", f.spec.Kind, fluxGroup)
@@ -96,18 +100,18 @@ func (f fluxSource) get(ctx context.Context, key client.ObjectKey) (fluxObject, 
 	return object, missing
 }
 
-func downloadFluxArtifact(ctx context.Context, address string, want digest.Digest) (*memoryFS, error) {
-	u, err := parseWebURL(address)
+func downloadFluxArtifact(ctx context.Context, address string, want digest.Digest) (*tree.Memory, error) {
+	u, err := web.ParseURL(address)
 	if err != nil {
 		return nil, err
 	}
-	got, err := fetchURL(ctx, newHTTPClient(ctx, u, httpAccess{}), u, nil)
+	got, err := web.Get(ctx, web.NewClient(ctx, u, web.Access{}), u, nil)
 	if err != nil {
-		return nil, redact(err, nil)
+		return nil, fault.Redact(err, nil)
 	}
 	// This is worth another try: Flux may be rewriting the file.
-	if sum := want.Algorithm().FromBytes(got.body); sum != want {
+	if sum := want.Algorithm().FromBytes(got.Body); sum != want {
 		return nil, fmt.Errorf("its digest is %s, but its status says %s", sum, want)
 	}
-	return readArchive(ctx, describe(address), got.body)
+	return tree.ReadArchive(ctx, fault.Describe(address), got.Body)
 }

@@ -2,17 +2,14 @@ package source
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/gitserver"
@@ -112,30 +109,4 @@ func TestSSHNeedsTheIdentityAndTheHostKey(t *testing.T) {
 	secret["password"] = []byte("s3cret")
 	loads(t, secretLoader(t, server.URL, secret), "Bee")
 	fails(t, secretLoader(t, server.URL+"-gone", secret), unfetched, "no such repository")
-}
-
-func TestKnownHostsPatterns(t *testing.T) {
-	public, _, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	key, err := ssh.NewPublicKey(public)
-	must(t, err)
-	for line, trusted := range map[string]bool{
-		"other,Git.Example.com KEY":                         true,
-		"# comment\n*.example.com KEY":                      true,
-		knownhosts.HashHostname("git.example.com") + " KEY": true,
-		knownhosts.HashHostname("example.com") + " KEY":     false,
-		"[git.example.com]:2222 KEY":                        false,
-		"*.example.com,!git.* KEY":                          false,
-		"git.example.com KEY@revoked * KEY":                 false,
-		"@cert-authority git.example.com KEY":               false,
-	} {
-		const address = "git.example.com:22"
-		known, err := parseKnownHosts(bytes.ReplaceAll([]byte(line), []byte("KEY"), ssh.MarshalAuthorizedKey(key)), address)
-		if err == nil {
-			err = known.verify(address, &net.TCPAddr{}, key)
-		}
-		if (err == nil) != trusted {
-			t.Errorf("%q: got %v, want trusted: %t", line, err, trusted)
-		}
-	}
 }

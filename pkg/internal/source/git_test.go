@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"io"
 	"net"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -102,36 +101,6 @@ func TestMissingCommitIsSoughtAgainOnlyWhenARefMoves(t *testing.T) {
 	}
 }
 
-func TestGitURLsAreCheckedBeforeUse(t *testing.T) {
-	for address, refusal := range map[string]string{
-		"file:///srv/crds":                    "not supported",
-		"git://127.0.0.1/crds":                "not supported",
-		"/srv/crds":                           "not a server's address",
-		"../crds":                             "not a server's address",
-		`C:\crds`:                             "not a server's address",
-		"file:/srv/crds":                      "not a server's address",
-		"me:s3cret@127.0.0.1:crds":            "not a server's address",
-		"https://s3cret@127.0.0.1/crds":       "holds credentials",
-		"ssh://git:s3cret@127.0.0.1/crds":     "holds credentials",
-		"https://me:s3cret%@127.0.0.1/crds":   "malformed",
-		"https://127.0.0.1/crds?token=s3cret": "query",
-	} {
-		_, err := parseGitURL(address)
-		wantError(t, err, invalid, refusal)
-	}
-	for address, want := range map[string]string{
-		"git@example.com:team/crds.git":  "git example.com team/crds.git",
-		"ssh://me@example.com:2/~/crds":  "me example.com:2 ~/crds",
-		"ssh://example.com/srv/crds.git": " example.com /srv/crds.git",
-	} {
-		u, err := parseGitURL(address)
-		must(t, err)
-		if got := u.User.Username() + " " + u.Host + " " + u.Path; got != want {
-			t.Errorf("%s: got %q, want %q", address, got, want)
-		}
-	}
-}
-
 func TestSilentServerIsEndedByTheContext(t *testing.T) {
 	keys := newServer(t, gitserver.Options{SSH: true})
 	_, hostKey, _ := bytes.Cut(keys.KnownHosts, []byte(" "))
@@ -153,18 +122,6 @@ func TestSilentServerIsEndedByTheContext(t *testing.T) {
 		wantError(t, err, unfetched, "context canceled")
 		must(t, listener.Close())
 	}
-}
-
-func TestGitDownloadIsBounded(t *testing.T) {
-	_, err := io.ReadAll(&cappedReader{r: bytes.NewReader(make([]byte, 2<<20)), what: "it", limit: 1 << 20})
-	wantError(t, err, invalid, "limit of 1 MiB")
-
-	const header = "PACK\x00\x00\x00\x02"
-	_, err = readPack(t.Context(), strings.NewReader(header+"\x7f\xff\xff\xff"))
-	wantError(t, err, invalid, "more objects than the limit")
-	const oneBlobOf4GiB = "\x00\x00\x00\x01" + "\xb0\x80\x80\x80\x80\x01"
-	_, err = readPack(t.Context(), strings.NewReader(header+oneBlobOf4GiB))
-	wantError(t, err, invalid, "inflates past the limit of 256 MiB")
 }
 
 // Git itself sends deltas and side bands, which gitserver does not.

@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/test/chartrepo"
 	"github.com/crdfleet/crdfleet/test/gitserver"
 	"github.com/crdfleet/crdfleet/test/registry"
@@ -188,7 +189,7 @@ func TestChartThatOnlyMentionsCRDsIsToldHowToTurnThemOn(t *testing.T) {
 func TestIndexWithTooManyValuesIsNotParsed(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write([]byte("[" + strings.Repeat("a,", maxYAMLNodes) + "]"))
+		_, _ = w.Write([]byte("[" + strings.Repeat("a,", tree.MaxYAMLNodes) + "]"))
 	}))
 	defer server.Close()
 	fails(t, newLoader(v1alpha1.Source{Helm: &v1alpha1.HelmSource{Repository: server.URL, Chart: "widgets"}}, Env{}), invalid, "more keys and values than the limit")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/test/gitserver"
 )
 
@@ -115,5 +116,5 @@ func TestKustomizationLosesNoDocumentOfAFile(t *testing.T) {
 	}
 	fails(t, loader(cat+dog), invalid, fmt.Sprintf(`crds.yaml:%d: the key "apiVersion" is there twice`, strings.Count(cat, "\n")+1))
 	fails(t, loader(strings.Repeat(`{"kind": "CustomResourceDefinition"}`+"\n", 2)), invalid, "crds.yaml: yaml: line")
-	fails(t, loader("["+strings.Repeat("a,", maxYAMLNodes)+"]"), invalid, "more keys and values than the limit")
+	fails(t, loader("["+strings.Repeat("a,", tree.MaxYAMLNodes)+"]"), invalid, "more keys and values than the limit")
 }

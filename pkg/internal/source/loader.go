@@ -1,14 +1,20 @@
 // Package source fetches a set's CRDs from wherever its spec points.
 //
-// Each kind of source has a file of its own and only finds files. Which of them
-// are read, the limits and the parsing are the same for all.
+// Each kind of source only finds files: git, oci, web and helm in packages of
+// their own. Which of the files are read, the limits and the parsing are the same
+// for all.
 package source
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/git"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/oci"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -23,6 +29,14 @@ func SpecOf(set *v1alpha1.CRDSet) Spec {
 	return Spec{Source: set.Spec.Source, Patches: set.Spec.Patches}
 }
 
+// Env is what the hub lends to its sources.
+type Env = fetch.Env
+
+// IsInvalid reports whether err says that the spec or the content is wrong or
+// empty, so that only a change to one of them will help. Any other error says
+// that the source could not be fetched.
+func IsInvalid(err error) bool { return fault.IsInvalid(err) }
+
 // Content is one version of a source.
 type Content struct {
 	// Bundle holds the CRDs.
@@ -33,37 +47,14 @@ type Content struct {
 	ChangeCause string
 }
 
-// A kind is one sort of source.
-type kind interface {
-	// poll finds out as cheaply as it can what the source holds. Whatever it
-	// opens stays open until ctx ends.
-	poll(ctx context.Context) (offer, error)
-}
-
-// An offer is a version of a source that has not been downloaded yet.
-type offer struct {
-	// version changes whenever the content may have.
-	version  string
-	download func() (snapshot, error)
-}
-
-// A snapshot is a downloaded version.
-type snapshot struct {
-	// tree is walked for files. A kind that has no folders sets files instead.
-	tree  *tree
-	files []manifest.File
-
-	origin, changeCause string
-	// final says that the source can never offer anything else.
-	final bool
-}
-
 // Loader polls one source. It is not safe for concurrent use, and holds nothing
 // open between polls.
 type Loader struct {
 	spec Spec
-	kind kind
-	last outcome
+	kind fetch.Source
+	// charts is set for a helm source.
+	charts *Charts
+	last   outcome
 }
 
 // An outcome is what came of a version, and would come of it again.
@@ -87,13 +78,17 @@ func NewLoader(spec Spec, env Env) *Loader {
 func loaderOfKind(spec v1alpha1.Source, env Env) *Loader {
 	switch {
 	case spec.Git != nil:
-		return &Loader{kind: gitSource{spec: *spec.Git, env: env}}
+		return &Loader{kind: git.Source{Spec: *spec.Git, Env: env}}
 	case spec.Helm != nil:
-		return &Loader{kind: &helmSource{spec: *spec.Helm, env: env}}
+		release, err := helm.ReleaseOf(*spec.Helm)
+		if err != nil {
+			return &Loader{last: outcome{final: true, err: err}}
+		}
+		return &Loader{kind: &helm.Source{Spec: *spec.Helm, Env: env}, charts: &Charts{Release: release}}
 	case spec.OCI != nil:
-		return &Loader{kind: ociSource{*spec.OCI, env}}
+		return &Loader{kind: oci.Source{Spec: *spec.OCI, Env: env}}
 	case spec.HTTP != nil:
-		return &Loader{kind: &httpSource{spec: *spec.HTTP, env: env}}
+		return &Loader{kind: &web.Source{Spec: *spec.HTTP, Env: env}}
 	case spec.Flux != nil:
 		return &Loader{kind: fluxSource{*spec.Flux, env}}
 	case spec.ConfigMap != nil:
@@ -103,7 +98,7 @@ func loaderOfKind(spec v1alpha1.Source, env Env) *Loader {
 	case len(spec.Definitions) > 0:
 		return &Loader{last: define(spec.Definitions)}
 	}
-	return &Loader{last: outcome{final: true, err: invalidf("the source is empty: set one of git, helm, oci, http, flux, configMap, directory and definitions")}}
+	return &Loader{last: outcome{final: true, err: fault.Invalidf("the source is empty: set one of git, helm, oci, http, flux, configMap, directory and definitions")}}
 }
 
 // SecretName names the Secret that loading spec reads, or is "" if it reads none.
@@ -131,41 +126,39 @@ func (l *Loader) Load(ctx context.Context) (*Content, error) {
 	if l.last.final {
 		return l.last.content, l.last.err
 	}
-	ctx, cancel := withTimeout(ctx, loadTimeout)
+	ctx, cancel := fetch.WithTimeout(ctx, fetch.LoadTimeout)
 	defer cancel()
 
-	offered, err := l.kind.poll(ctx)
+	offered, err := l.kind.Poll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if offered.version == l.last.version {
+	if offered.Version == l.last.version {
 		return l.last.content, l.last.err
 	}
 	var content *Content
-	snap, err := offered.download()
+	got, err := offered.Download()
 	if err == nil {
-		content, err = snap.parse(ctx)
+		content, err = l.parse(ctx, got)
 	}
 	if err == nil {
 		content, err = l.spec.Refine(content)
 	}
-	if err == nil || IsInvalid(err) {
-		l.last = outcome{version: offered.version, final: snap.final, content: content, err: err}
+	if err == nil || fault.IsInvalid(err) {
+		l.last = outcome{version: offered.Version, final: got.Final, content: content, err: err}
 	}
 	return content, err
 }
 
-func (s snapshot) parse(ctx context.Context) (*Content, error) {
-	files := s.files
-	if s.tree != nil {
-		var err error
-		if files, err = s.tree.read(ctx, &budget{}); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.origin, err)
-		}
+func (l *Loader) parse(ctx context.Context, got fetch.Download) (*Content, error) {
+	r := reader{charts: l.charts}
+	files, err := r.readDownload(ctx, got)
+	if err != nil {
+		return nil, err
 	}
 	bundle, err := manifest.Parse(files...)
 	if err != nil {
-		return nil, invalidf("%s: %w", s.origin, err)
+		return nil, fault.Invalidf("%s: %w", got.Origin, err)
 	}
-	return &Content{Bundle: bundle, Origin: s.origin, ChangeCause: summary(s.changeCause)}, nil
+	return &Content{Bundle: bundle, Origin: got.Origin, ChangeCause: fault.Summary(got.ChangeCause)}, nil
 }

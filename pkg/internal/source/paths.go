@@ -8,108 +8,118 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/types"
-
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/kustomize"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
+
+// Release is what a chart is rendered with.
+type Release = helm.Release
+
+// Charts renders the charts of a source.
+type Charts struct {
+	Release
+	// Rendered says whether there has been one.
+	Rendered bool
+}
 
 // LoadPaths reads the arguments of the command line's -f as one source. Each is
 // a file, a folder, an archive, a chart, an http(s) or Git URL, an oci://
 // reference, or "-" for stdin.
 func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader) (*Content, error) {
 	if len(paths) == 0 {
-		return nil, invalidf("nothing to read: give a file, a folder, a URL or - with -f")
+		return nil, fault.Invalidf("nothing to read: give a file, a folder, a URL or - with -f")
 	}
 	var (
 		files []manifest.File
-		total budget
-		first snapshot
+		first fetch.Download
 	)
-	seen := map[string]bool{}
+	r, seen := reader{charts: c}, map[string]bool{}
 	for _, path := range paths {
 		if seen[path] {
 			continue
 		}
 		seen[path] = true
-		found, err := c.readArgument(ctx, path, stdin, &total)
+		found, err := r.readArgument(ctx, path, stdin)
 		if err != nil {
 			return nil, err
 		}
 		if len(seen) == 1 {
 			first = found
 		}
-		files = append(files, found.files...)
+		files = append(files, found.Files...)
 	}
 	bundle, err := manifest.Parse(files...)
 	if err != nil {
-		return nil, invalidError{err}
+		return nil, fault.Invalid(err)
 	}
-	return &Content{Bundle: bundle, Origin: andMore(first.origin, len(seen)-1), ChangeCause: summary(first.changeCause)}, nil
+	return &Content{Bundle: bundle, Origin: fault.AndMore(first.Origin, len(seen)-1), ChangeCause: fault.Summary(first.ChangeCause)}, nil
 }
 
-func (c *Charts) readArgument(ctx context.Context, argument string, stdin io.Reader, total *budget) (snapshot, error) {
-	if chart, isChart, err := c.readRemote(ctx, argument, total); isChart {
-		return chart, err
-	}
+// readArgument returns a download of Files.
+func (r *reader) readArgument(ctx context.Context, argument string, stdin io.Reader) (fetch.Download, error) {
 	remote, err := remoteKind(argument)
 	switch {
 	case err != nil:
-		return snapshot{}, err
+		return fetch.Download{}, err
 	case remote != nil:
-		return c.readKind(ctx, remote, total)
+		return r.readRemote(ctx, remote)
 	}
-	files, err := c.readPath(ctx, argument, stdin, total)
-	return snapshot{files: files, origin: describe(argument)}, err
+	files, err := r.readPath(ctx, argument, stdin)
+	return fetch.Download{Files: files, Origin: fault.Describe(argument)}, err
 }
 
 func isURL(path string) bool { return strings.Contains(path, "://") }
 
-func (c *Charts) readPath(ctx context.Context, path string, stdin io.Reader, total *budget) ([]manifest.File, error) {
+func (r *reader) readPath(ctx context.Context, path string, stdin io.Reader) ([]manifest.File, error) {
 	path, inner := cutArchivePath(path)
-	name := describe(path)
+	name := fault.Describe(path)
 	if path == "-" {
-		return c.readStream(ctx, name, inner, total, func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil })
+		return r.readStream(ctx, name, inner, func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil })
 	}
 	if isURL(path) {
-		data, err := readURL(ctx, path)
+		data, err := web.ReadURL(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		return filesIn(ctx, name, data, inner, c, total)
+		return r.readBlob(ctx, fetch.Blob{Name: name, Data: data, Path: inner})
 	}
-	if folder, ok := localChart(path); ok {
+	if folder, ok := helm.FindOnDisk(path); ok {
 		path = folder
-	} else if t, folder, ok := localKustomization(path); ok {
-		// As with kubectl, each kustomization may read only the files beneath it.
-		return t.kustomize(ctx, folder, types.LoadRestrictionsRootOnly, total)
+	} else if kustomization, ok := kustomize.FindOnDisk(path); ok {
+		return r.build(ctx, kustomization)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, lookupError(path, false, err)
+		return nil, tree.LookupError(path, false, err)
 	}
 	if !info.IsDir() {
 		// The user named it, so it may be a link to anywhere, or a shell's pipe.
-		return c.readStream(ctx, name, inner, total, func() (io.ReadCloser, error) { return os.Open(path) })
+		return r.readStream(ctx, name, inner, func() (io.ReadCloser, error) { return os.Open(path) })
 	}
-	t, release, err := diskTree(path)
+	t, release, err := tree.OnDisk(path)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	t.prefix, t.charts = filepath.ToSlash(path), c
-	return t.read(ctx, total)
+	t.Prefix = filepath.ToSlash(path)
+	return r.readTree(ctx, t)
 }
 
 // readStream returns when ctx ends even though a read from a terminal or a pipe
 // cannot be interrupted.
-func (c *Charts) readStream(ctx context.Context, name, inner string, total *budget, open func() (io.ReadCloser, error)) ([]manifest.File, error) {
+func (r *reader) readStream(ctx context.Context, name, inner string, open func() (io.ReadCloser, error)) ([]manifest.File, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
-		r, err := open()
+		stream, err := open()
 		if err == nil {
-			data, err = readFileOrArchive(name, r, -1)
-			_ = r.Close()
+			data, err = fetch.ReadBlob(name, stream, -1)
+			_ = stream.Close()
 		}
 		done <- err
 	}()
@@ -118,7 +128,7 @@ func (c *Charts) readStream(ctx context.Context, name, inner string, total *budg
 		if err != nil {
 			return nil, err
 		}
-		return filesIn(ctx, name, data, inner, c, total)
+		return r.readBlob(ctx, fetch.Blob{Name: name, Data: data, Path: inner})
 	case <-ctx.Done():
 		return nil, fmt.Errorf("reading %s: %w", name, context.Cause(ctx))
 	}

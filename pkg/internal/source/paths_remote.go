@@ -2,11 +2,18 @@ package source
 
 import (
 	"context"
-	"fmt"
+	"net/url"
+	"path"
 	"regexp"
 	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/git"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/oci"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 )
 
 // cutInnerPath splits ADDRESS//PATH?QUERY into ADDRESS?QUERY and PATH, which is
@@ -39,62 +46,66 @@ var gitArgument = regexp.MustCompile(`^(git::|ssh://|git@[^/]+:|https?://[^/?#]+
 
 // remoteKind returns the source that an argument of -f stands for, or nil if it
 // is a file, a folder or a plain URL.
-func remoteKind(argument string) (kind, error) {
-	address, path := cutInnerPath(argument)
-	env := Env{commandLine: true}
-	if strings.HasPrefix(address, "oci://") {
-		return ociSource{v1alpha1.OCISource{Ref: address, Path: path}, env}, nil
-	}
-	if !gitArgument.MatchString(address) {
+func remoteKind(argument string) (fetch.Source, error) {
+	address, inner := cutInnerPath(argument)
+	env := Env{CommandLine: true}
+	switch {
+	case isURL(argument) && strings.HasPrefix(argument, "helm+"):
+		return chartArgument(strings.TrimPrefix(argument, "helm+"), env)
+	case strings.HasPrefix(address, "oci://"):
+		return chartOrArtifact{oci.Source{Spec: v1alpha1.OCISource{Ref: address, Path: inner}, Env: env}}, nil
+	case !gitArgument.MatchString(address):
 		return nil, nil
 	}
 	address, query, _ := strings.Cut(strings.TrimPrefix(address, "git::"), "?")
 	ref, ok := strings.CutPrefix(query, "ref=")
 	if query != "" && (!ok || strings.Contains(ref, "&")) {
-		return nil, invalidf("a Git URL has the form REPOSITORY[//PATH][?ref=REF]")
+		return nil, fault.Invalidf("a Git URL has the form REPOSITORY[//PATH][?ref=REF]")
 	}
-	git := gitSource{spec: v1alpha1.GitSource{URL: address, Ref: ref, Path: path}, env: env}
-	if u, err := parseWebURL(address); err == nil && u.User != nil {
-		git.login, u.User = u.User, nil
-		git.spec.URL = u.String()
+	source := git.Source{Spec: v1alpha1.GitSource{URL: address, Ref: ref, Path: inner}, Env: env}
+	if u, err := web.ParseURL(address); err == nil && u.User != nil {
+		source.Login, u.User = u.User, nil
+		source.Spec.URL = u.String()
 	}
-	return git, nil
+	return source, nil
 }
 
-// readKind loads a source once, leaving its files unparsed.
-func (c *Charts) readKind(ctx context.Context, source kind, total *budget) (snapshot, error) {
-	ctx, cancel := withTimeout(ctx, loadTimeout)
-	defer cancel()
-	offered, err := source.poll(ctx)
-	if err != nil {
-		return snapshot{}, err
+// chartArgument reads REPOSITORY/CHART[@VERSION].
+func chartArgument(address string, env Env) (fetch.Source, error) {
+	repository, last := path.Split(address)
+	name, version, _ := strings.Cut(last, "@")
+	if u, err := url.Parse(repository); err != nil || u.Host == "" || name == "" {
+		return nil, fault.Invalidf("a chart in a repository has the form helm+https://HOST/PATH/CHART[@VERSION], or helm+oci://…")
 	}
-	snap, err := offered.download()
-	if err != nil || snap.tree == nil {
-		return snap, err
-	}
-	snap.tree.charts = c
-	if snap.files, err = snap.tree.read(ctx, total); err != nil {
-		return snapshot{}, fmt.Errorf("%s: %w", snap.origin, err)
-	}
-	snap.tree = nil
-	return snap, nil
+	return &helm.Source{Spec: v1alpha1.HelmSource{Repository: repository, Chart: name, Version: version}, Env: env}, nil
 }
 
-// readURL downloads a file or an archive. Credentials may be part of address.
-func readURL(ctx context.Context, address string) ([]byte, error) {
-	ctx, cancel := withTimeout(ctx, loadTimeout)
+// A chartOrArtifact is an oci:// argument. Only the registry knows which it is.
+type chartOrArtifact struct{ oci.Source }
+
+func (c chartOrArtifact) Poll(ctx context.Context) (fetch.Offer, error) {
+	if c.Spec.Path != "" {
+		return c.Source.Poll(ctx)
+	}
+	packed, isChart, err := helm.Pull(ctx, c.Env, c.Spec.Ref)
+	if err == nil && !isChart {
+		return c.Source.Poll(ctx)
+	}
+	return fetch.Offer{Download: func() (fetch.Download, error) { return fetch.Download{Chart: packed, Origin: c.Spec.Ref}, nil }}, err
+}
+
+// readRemote loads a source once, and returns a download of Files.
+func (r *reader) readRemote(ctx context.Context, source fetch.Source) (fetch.Download, error) {
+	ctx, cancel := fetch.WithTimeout(ctx, fetch.LoadTimeout)
 	defer cancel()
-	file, err := newWebFile(address, "")
+	offered, err := source.Poll(ctx)
 	if err != nil {
-		return nil, err
+		return fetch.Download{}, err
 	}
-	// As an httpAccess, the login stays with its host and out of errors.
-	access := accessOf(file.address.User)
-	file.address.User = nil
-	data, err := file.fetch(ctx, newHTTPClient(ctx, file.address, access), nil)
+	got, err := offered.Download()
 	if err != nil {
-		return nil, redact(err, access.secrets)
+		return fetch.Download{}, err
 	}
-	return data, file.verify()
+	files, err := r.readDownload(ctx, got)
+	return fetch.Download{Files: files, Origin: got.Origin, ChangeCause: got.ChangeCause}, err
 }

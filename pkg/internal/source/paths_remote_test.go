@@ -3,6 +3,8 @@ package source
 import (
 	"fmt"
 	"testing"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/git"
 )
 
 func TestArgumentsNameTheirKindOfSource(t *testing.T) {
@@ -23,10 +25,10 @@ func TestArgumentsNameTheirKindOfSource(t *testing.T) {
 		address, path := cutArchivePath(argument)
 		got := fmt.Sprintf("file %s|%s", address, path)
 		switch source := source.(type) {
-		case gitSource:
-			got = fmt.Sprintf("git %s|%s|%s", source.spec.URL, source.spec.Path, source.spec.Ref)
-		case ociSource:
-			got = fmt.Sprintf("oci %s|%s", source.spec.Ref, source.spec.Path)
+		case git.Source:
+			got = fmt.Sprintf("git %s|%s|%s", source.Spec.URL, source.Spec.Path, source.Spec.Ref)
+		case chartOrArtifact:
+			got = fmt.Sprintf("oci %s|%s", source.Spec.Ref, source.Spec.Path)
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", argument, got, want)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -13,11 +14,11 @@ import (
 func (s Spec) Refine(content *Content) (*Content, error) {
 	bundle, err := content.Bundle.Select(s.Include, s.Exclude)
 	if err != nil {
-		return nil, invalidError{err}
+		return nil, fault.Invalid(err)
 	}
 	for i, patch := range s.Patches {
 		if bundle, err = bundle.Patch(patch.CRD, operationsOf(patch)); err != nil {
-			return nil, invalidf("patches[%d]: %w", i, err)
+			return nil, fault.Invalidf("patches[%d]: %w", i, err)
 		}
 	}
 	refined := *content

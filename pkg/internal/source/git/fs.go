@@ -1,0 +1,176 @@
+package git
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+)
+
+// commitFS shows a commit's tree as a file system, inflating only what is read.
+// It reports symbolic links and does not follow them.
+type commitFS struct {
+	pack    *packfile.Packfile
+	root    plumbing.Hash
+	folders map[plumbing.Hash]map[string]object.TreeEntry
+}
+
+var (
+	_ fs.ReadLinkFS = commitFS{}
+	_ fs.ReadDirFS  = commitFS{}
+)
+
+func newCommitFS(pack *packfile.Packfile, root plumbing.Hash) commitFS {
+	return commitFS{pack: pack, root: root, folders: map[plumbing.Hash]map[string]object.TreeEntry{}}
+}
+
+func (g commitFS) Open(name string) (fs.File, error) {
+	e, err := g.find(name)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := g.pack.Get(e.Hash)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	r, err := encoded.Reader()
+	return file{r, fileInfo{e, encoded.Size()}}, err
+}
+
+func (g commitFS) Lstat(name string) (fs.FileInfo, error) {
+	e, err := g.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return g.info(e)
+}
+
+func (g commitFS) ReadLink(name string) (string, error) {
+	const maxTarget = 4096
+	f, err := g.Open(name)
+	if err != nil {
+		return "", err
+	}
+	target, err := io.ReadAll(io.LimitReader(f, maxTarget+1))
+	if err == nil && (len(target) == 0 || len(target) > maxTarget) {
+		err = fault.Invalidf("%s is a malformed symbolic link", name)
+	}
+	return string(target), errors.Join(err, f.Close())
+}
+
+func (g commitFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	folder, err := g.find(name)
+	if err != nil {
+		return nil, err
+	}
+	children, err := g.children(folder)
+	if err != nil {
+		return nil, err
+	}
+	var entries []fs.DirEntry
+	for _, child := range slices.Sorted(maps.Keys(children)) {
+		info, err := g.info(children[child])
+		if err != nil {
+			return nil, &fs.PathError{Op: "stat", Path: path.Join(name, child), Err: err}
+		}
+		entries = append(entries, fs.FileInfoToDirEntry(info))
+	}
+	return entries, nil
+}
+
+func (g commitFS) find(name string) (object.TreeEntry, error) {
+	e := object.TreeEntry{Name: ".", Mode: filemode.Dir, Hash: g.root}
+	if name == "." {
+		return e, nil
+	}
+	for step := range strings.SplitSeq(name, "/") {
+		children, err := g.children(e)
+		if err != nil {
+			return e, err
+		}
+		var ok bool
+		if e, ok = children[step]; !ok {
+			return e, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+		}
+	}
+	return e, nil
+}
+
+func (g commitFS) children(folder object.TreeEntry) (map[string]object.TreeEntry, error) {
+	if folder.Mode == filemode.Submodule {
+		return nil, fault.Invalidf("%s is a Git submodule: point the source at its own repository", folder.Name)
+	}
+	if folder.Mode != filemode.Dir {
+		return nil, nil
+	}
+	if children, ok := g.folders[folder.Hash]; ok {
+		return children, nil
+	}
+	var decoded object.Tree
+	encoded, err := g.pack.Get(folder.Hash)
+	if err == nil {
+		err = decoded.Decode(encoded)
+	}
+	if err != nil {
+		return nil, fault.Invalidf("reading folder %s: %w", folder.Name, err)
+	}
+	children := make(map[string]object.TreeEntry, len(decoded.Entries))
+	for _, e := range decoded.Entries {
+		children[e.Name] = e
+	}
+	g.folders[folder.Hash] = children
+	return children, nil
+}
+
+func (g commitFS) info(e object.TreeEntry) (fs.FileInfo, error) {
+	if !e.Mode.IsFile() {
+		return fileInfo{entry: e}, nil
+	}
+	offset, err := g.pack.FindOffset(e.Hash)
+	if err != nil {
+		return nil, err
+	}
+	size, err := g.pack.GetSizeByOffset(offset)
+	return fileInfo{e, size}, err
+}
+
+type file struct {
+	io.ReadCloser
+	info fileInfo
+}
+
+func (f file) Stat() (fs.FileInfo, error) { return f.info, nil }
+
+type fileInfo struct {
+	entry object.TreeEntry
+	size  int64
+}
+
+func (i fileInfo) Name() string     { return i.entry.Name }
+func (i fileInfo) Size() int64      { return i.size }
+func (i fileInfo) IsDir() bool      { return i.Mode().IsDir() }
+func (fileInfo) ModTime() time.Time { return time.Time{} }
+func (fileInfo) Sys() any           { return nil }
+
+func (i fileInfo) Mode() fs.FileMode {
+	switch i.entry.Mode {
+	case filemode.Dir:
+		return fs.ModeDir | 0o555
+	case filemode.Symlink:
+		return fs.ModeSymlink | 0o444
+	case filemode.Submodule:
+		return fs.ModeIrregular
+	}
+	return 0o444
+}

@@ -1,0 +1,124 @@
+package helm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/oci"
+)
+
+const (
+	chartConfigType = "application/vnd.cncf.helm.config.v1+json"
+	chartLayerType  = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	// oldChartLayerType is what Helm pushed before 3.7.
+	oldChartLayerType = "application/tar+gzip"
+
+	maxChartTags = 100_000
+)
+
+var errNotAChart = fault.Invalidf("the artifact is not a Helm chart: use the oci source")
+
+func (h *Source) findInRegistry(ctx context.Context) (packedChart, error) {
+	repository, err := oci.Open(ctx, h.Env, strings.TrimRight(h.Spec.Repository, "/")+"/"+h.Spec.Chart, h.Spec.PlainHTTP, h.Spec.SecretRef)
+	if err != nil {
+		return packedChart{}, err
+	}
+	findCtx, cancel := fetch.WithTimeout(ctx, fetch.AnswerTimeout)
+	defer cancel()
+	version, found, err := resolveChart(findCtx, repository, h.Spec.Version)
+	if err != nil {
+		return packedChart{}, repository.Explain(findCtx, err)
+	}
+	return packedChart{identity: version + "@" + found.Digest.String(), version: version, download: func() ([]byte, error) {
+		data, err := pullChart(ctx, repository, found)
+		if err != nil {
+			return nil, repository.Explain(ctx, err)
+		}
+		return data, nil
+	}}, nil
+}
+
+// Pull downloads what a reference names in a registry, if that is a chart.
+func Pull(ctx context.Context, env fetch.Env, reference string) (packed []byte, isChart bool, err error) {
+	repository, err := oci.Open(ctx, env, reference, false, nil)
+	if err != nil {
+		return nil, false, err
+	}
+	found, err := repository.Resolve(ctx, repository.Reference.ReferenceOrDefault())
+	if err == nil {
+		packed, err = pullChart(ctx, repository, found)
+	}
+	if err != nil && !errors.Is(err, errNotAChart) {
+		return nil, false, repository.Explain(ctx, err)
+	}
+	return packed, err == nil, nil
+}
+
+// resolveChart finds the manifest of a version, or of the newest in a range. A
+// tag has "_" for a version's "+".
+func resolveChart(ctx context.Context, r *oci.Repository, wanted string) (string, ocispec.Descriptor, error) {
+	resolve := func(version string) (ocispec.Descriptor, error) {
+		return r.Resolve(ctx, strings.ReplaceAll(version, "+", "_"))
+	}
+	if isExactVersion(wanted) {
+		if found, err := resolve(wanted); !errors.Is(err, errdef.ErrNotFound) {
+			return wanted, found, err
+		}
+	}
+	var versions []string
+	err := r.Tags(ctx, "", func(tags []string) error {
+		for _, tag := range tags {
+			// Moving tags, such as 1.2, are not versions.
+			if version := strings.ReplaceAll(tag, "_", "+"); isExactVersion(version) {
+				versions = append(versions, version)
+			}
+		}
+		if len(versions) > maxChartTags {
+			return fault.Invalidf("there are more versions than the limit of %d: give an exact one", maxChartTags)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", ocispec.Descriptor{}, err
+	}
+	i, err := pickVersion(versions, wanted)
+	if err != nil {
+		return "", ocispec.Descriptor{}, err
+	}
+	found, err := resolve(versions[i])
+	return versions[i], found, err
+}
+
+// pullChart downloads the chart of a manifest, verifying the digests of both.
+func pullChart(ctx context.Context, r *oci.Repository, found ocispec.Descriptor) ([]byte, error) {
+	if found.Size > oci.MaxManifest {
+		return nil, errNotAChart
+	}
+	data, err := content.FetchAll(ctx, r, found)
+	if err != nil {
+		return nil, err
+	}
+	var artifact ocispec.Manifest
+	if json.Unmarshal(data, &artifact) != nil || artifact.Config.MediaType != chartConfigType {
+		return nil, errNotAChart
+	}
+	i := slices.IndexFunc(artifact.Layers, func(layer ocispec.Descriptor) bool {
+		return layer.MediaType == chartLayerType || layer.MediaType == oldChartLayerType
+	})
+	switch {
+	case i < 0:
+		return nil, errNotAChart
+	case artifact.Layers[i].Size > fetch.MaxDownload:
+		return nil, fault.Invalidf("the chart is larger than the limit of %d MiB", fetch.MaxDownload>>20)
+	}
+	return content.FetchAll(ctx, r, artifact.Layers[i])
+}

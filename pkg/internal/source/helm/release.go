@@ -1,0 +1,54 @@
+package helm
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
+)
+
+// Release is what a chart is rendered with.
+type Release struct {
+	// Name defaults to the chart's, and Namespace to "default".
+	Name, Namespace string
+	// Service names what installs the release, and defaults to "Helm".
+	Service string
+	// Values override the chart's own.
+	Values common.Values
+}
+
+// ReleaseOf returns the release that a set's source describes.
+func ReleaseOf(spec v1alpha1.HelmSource) (Release, error) {
+	release := Release{Name: spec.ReleaseName, Namespace: spec.Namespace}
+	if spec.Values != nil {
+		var err error
+		if release.Values, err = loader.LoadValues(bytes.NewReader(spec.Values.Raw)); err != nil {
+			return Release{}, fault.Invalidf("values has to be a mapping")
+		}
+	}
+	return release, nil
+}
+
+// AddValues merges a values file over those added before.
+func (r *Release) AddValues(name string) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	values, err := loader.LoadValues(tree.Capped(f, name, manifest.MaxFileSize))
+	if fault.IsInvalid(err) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%s is not a YAML mapping; %s", name, withheld)
+	}
+	r.Values = loader.MergeMaps(r.Values, values)
+	return nil
+}

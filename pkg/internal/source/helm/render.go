@@ -1,0 +1,97 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
+)
+
+// RenderTrusted renders the chart at the top of fsys, and returns a file for each
+// template, sorted by name. It is for a chart that is built in, whose values the
+// user has just typed: its errors are Helm's own, and may quote them.
+func (r Release) RenderTrusted(ctx context.Context, fsys fs.FS) ([]manifest.File, error) {
+	files, err := Load(ctx, &tree.Tree{FS: fsys}, tree.Entry{Name: ".", Resolved: "."})
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := r.prepare(files)
+	if err != nil {
+		return nil, err
+	}
+	top, err := r.topValues(loaded)
+	if err != nil {
+		return nil, err
+	}
+	if err := commonutil.ValidateAgainstSchema(loaded, mergedValues(top)); err != nil {
+		return nil, fmt.Errorf("the values do not meet the chart's schema:\n%w", err)
+	}
+	return execute(ctx, loaded, top)
+}
+
+// prepare parses a chart, and takes out the subcharts that are turned off.
+func (r Release) prepare(from *Chart) (*chart.Chart, error) {
+	c, err := loader.LoadFiles(from.files)
+	if err != nil {
+		return nil, fault.Invalid(err)
+	}
+	for _, wanted := range c.Metadata.Dependencies {
+		if !slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
+			return nil, fault.Invalidf("its dependency %s is missing from charts/: run helm dependency build", fault.Summary(wanted.Name))
+		}
+	}
+	// Helm's errors here, and in merging, name keys and types but no values.
+	if err := chartutil.ProcessDependencies(c, r.Values); err != nil {
+		return nil, fault.Invalidf("choosing subcharts: %w", err)
+	}
+	return c, nil
+}
+
+// topValues returns what templates know as the dot. They may change it.
+func (r Release) topValues(c *chart.Chart) (common.Values, error) {
+	options := common.ReleaseOptions{Name: cmp.Or(r.Name, c.Name()), Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: true}
+	const skipSchema = true // Helm would follow a $ref to the network, or to the hub's files
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, nil, skipSchema)
+	if err != nil {
+		return nil, fault.Invalidf("merging the values: %w", err)
+	}
+	if release, ok := top["Release"].(map[string]any); ok && r.Service != "" {
+		release["Service"] = r.Service
+	}
+	return top, nil
+}
+
+func mergedValues(top common.Values) common.Values {
+	merged, _ := top["Values"].(common.Values)
+	return merged
+}
+
+// execute runs the templates. Its errors may quote values.
+func execute(ctx context.Context, c *chart.Chart, top common.Values) ([]manifest.File, error) {
+	// The zero Engine has no cluster and no DNS: lookup and getHostByName find nothing.
+	rendered, err := engine.Engine{}.RenderWithContext(ctx, c, top)
+	if err != nil {
+		return nil, err
+	}
+	var files []manifest.File
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if path.Base(name) != "NOTES.txt" {
+			files = append(files, manifest.File{Name: name, Data: []byte(rendered[name])})
+		}
+	}
+	return files, nil
+}

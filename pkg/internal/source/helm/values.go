@@ -1,0 +1,145 @@
+package helm
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
+)
+
+// Values may be secret, and a template can encode one past recognition before it
+// fails. So where values were given, an error keeps only what cannot be one.
+const withheld = "the cause is withheld because it may quote values; helm template shows it"
+
+var (
+	templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([\w./-]+(?::\d+){1,2})`)
+	lineSuffix    = regexp.MustCompile(`^:\d+`)
+)
+
+func (r Release) templateError(c *chart.Chart, err error) error {
+	if len(r.Values) == 0 {
+		return fault.Invalidf("%s", fault.OneLine(err))
+	}
+	place := "a template"
+	if match := templatePlace.FindStringSubmatch(err.Error()); match != nil {
+		place = match[1]
+	}
+	// The message of required or fail is usually a constant of the chart.
+	if _, message, _ := strings.Cut(err.Error(), "): "); message != "" && hasConstant(c, message) {
+		return fault.Invalidf("%s: %s", place, fault.Summary(message))
+	}
+	return fault.Invalidf("%s cannot be rendered; %s", place, withheld)
+}
+
+func hasConstant(c *chart.Chart, text string) bool {
+	quoted := []byte(`"` + text + `"`)
+	return slices.ContainsFunc(c.Templates, func(f *common.File) bool { return bytes.Contains(f.Data, quoted) }) ||
+		slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return hasConstant(sub, text) })
+}
+
+// checkRendered finds the faults in rendered files before a parse that would
+// quote them.
+func (r Release) checkRendered(files []manifest.File) error {
+	if len(r.Values) == 0 {
+		return nil
+	}
+	_, err := manifest.Parse(files...)
+	if err == nil {
+		return nil
+	}
+	// An error that is about no one file quotes nothing, and comes again later.
+	for _, file := range files {
+		if rest, ok := strings.CutPrefix(err.Error(), file.Name); ok {
+			return fault.Invalidf("%s%s is not a valid manifest; %s", file.Name, lineSuffix.FindString(rest), withheld)
+		}
+	}
+	return nil
+}
+
+// checkValues holds values to the values.schema.json of a chart and its
+// subcharts. A schema that refers to another document is passed over.
+func checkValues(c *chart.Chart, values common.Values) error {
+	if len(c.Schema) > 0 {
+		schema, err := compileValuesSchema(c.Schema)
+		if _, external := errors.AsType[*jsonschema.LoadURLError](err); err != nil && !external {
+			return fault.Invalidf("the values.schema.json of %s is malformed: %s", c.Name(), fault.Summary(err.Error()))
+		}
+		if err == nil {
+			if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(values.AsMap())); ok {
+				faults := slices.Compact(slices.Sorted(slices.Values(schemaFaults(failure))))
+				return fault.Invalidf("the values do not meet the values.schema.json of %s: %s", c.Name(), excerpt.List(faults, 5))
+			}
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		if own, ok := values[sub.Name()].(map[string]any); ok {
+			if err := checkValues(sub, own); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func compileValuesSchema(data []byte) (*jsonschema.Schema, error) {
+	const address = "file:///values.schema.json"
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // which loads nothing
+	if err := compiler.AddResource(address, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(address)
+}
+
+// schemaFaults names each key that is wrong and the keyword that says so.
+func schemaFaults(failure *jsonschema.ValidationError) []string {
+	if len(failure.Causes) == 0 {
+		keyword := strings.Join(failure.ErrorKind.KeywordPath(), "/")
+		return []string{fault.Summary("." + strings.Join(failure.InstanceLocation, ".") + " (" + keyword + ")")}
+	}
+	var faults []string
+	for _, cause := range failure.Causes {
+		faults = append(faults, schemaFaults(cause)...)
+	}
+	return faults
+}
+
+var muted struct {
+	sync.Mutex
+	renders int
+	output  io.Writer
+}
+
+// muteHelm silences the standard logger, to which Helm prints the values that it
+// cannot merge, until the last render under way has called restore.
+func muteHelm() (restore func()) {
+	muted.Lock()
+	defer muted.Unlock()
+	if muted.renders++; muted.renders == 1 {
+		muted.output = log.Writer()
+		log.SetOutput(io.Discard)
+	}
+	return func() {
+		muted.Lock()
+		defer muted.Unlock()
+		if muted.renders--; muted.renders == 0 {
+			log.SetOutput(muted.output)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
+)
+
+var endOfDocument = regexp.MustCompile(`(?m)^\.\.\.([ \t]+(#.*)?)?$`)
+
+// prepareInput makes a file with CRDs in it fit for the kustomize library, which
+// splits at the bytes of "\n---" and silently drops any further document in a
+// piece. It also finds the faults for which the library would name no file.
+func prepareInput(name string, data []byte) ([]byte, error) {
+	if err := tree.CheckNodes(name, data); err != nil {
+		return nil, err
+	}
+	// What is not text is the library's to refuse, or to put in a ConfigMap.
+	text, notText := yamltext.Decode(data)
+	if notText != nil || !strings.Contains(text, "CustomResourceDefinition") {
+		return data, checkAliases(name, data)
+	}
+	text = endOfDocument.ReplaceAllString(text, "---")
+	decoder := yamlv3.NewDecoder(strings.NewReader(text))
+	for {
+		var document yamlv3.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF), err != nil && !tree.IsManifest(name):
+			return []byte(text), checkAliases(name, []byte(text))
+		case err != nil:
+			return nil, fault.Invalidf("%s: %s", name, fault.OneLine(err))
+		}
+		if key := repeatedKey(&document); key != nil {
+			return nil, fault.Invalidf("%s:%d: the key %q is there twice; remove one, or put --- between two documents", name, key.Line, fault.Summary(key.Value))
+		}
+	}
+}
+
+// repeatedKey returns the first key that its mapping already has, if any.
+func repeatedKey(node *yamlv3.Node) *yamlv3.Node {
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yamlv3.MappingNode && i%2 == 0 && child.Kind == yamlv3.ScalarNode {
+			if seen[child.Value] {
+				return child
+			}
+			seen[child.Value] = true
+		}
+		if key := repeatedKey(child); key != nil {
+			return key
+		}
+	}
+	return nil
+}
+
+// checkAliases refuses YAML that would explode, since the library expands
+// aliases without limit. Other faults are the library's to report.
+func checkAliases(name string, data []byte) error {
+	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) {
+		return nil
+	}
+	const maxDepth, maxAliased = 1000, 1_000_000
+	aliased := 0
+	var fits func(node *yamlv3.Node, depth int, inAlias bool) bool
+	fits = func(node *yamlv3.Node, depth int, inAlias bool) bool {
+		if inAlias {
+			aliased += 1 + len(node.Value)/64
+		}
+		if aliased > maxAliased || depth > maxDepth {
+			return false
+		}
+		if node.Alias != nil {
+			return fits(node.Alias, depth+1, true)
+		}
+		return !slices.ContainsFunc(node.Content, func(child *yamlv3.Node) bool { return !fits(child, depth+1, inAlias) })
+	}
+	decoder := yamlv3.NewDecoder(bytes.NewReader(data))
+	for document := new(yamlv3.Node); decoder.Decode(document) == nil; document = new(yamlv3.Node) {
+		if !fits(document, 0, false) {
+			return fault.Invalidf("%s: YAML aliases expand past the limit of %d values, or refer to themselves", name, maxAliased)
+		}
+	}
+	return nil
+}

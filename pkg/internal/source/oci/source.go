@@ -1,0 +1,118 @@
+// Package oci fetches artifacts from registries.
+package oci
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+)
+
+const (
+	// MaxManifest is the most bytes that an artifact's manifest may have.
+	MaxManifest = 4 << 20
+	maxLayers   = 5000
+)
+
+// Source is an artifact in a registry.
+type Source struct {
+	Spec v1alpha1.OCISource
+	Env  fetch.Env
+}
+
+// Poll implements fetch.Source.
+func (o Source) Poll(ctx context.Context) (fetch.Offer, error) {
+	repository, err := Open(ctx, o.Env, o.Spec.Ref, o.Spec.PlainHTTP, o.Spec.SecretRef)
+	if err != nil {
+		return fetch.Offer{}, err
+	}
+	resolveCtx, cancel := fetch.WithTimeout(ctx, fetch.AnswerTimeout)
+	defer cancel()
+	root, err := repository.Resolve(resolveCtx, repository.Reference.ReferenceOrDefault())
+	if err != nil {
+		return fetch.Offer{}, repository.Explain(resolveCtx, err)
+	}
+	return fetch.Offer{Version: root.Digest.String(), Download: func() (fetch.Download, error) {
+		got, err := o.download(ctx, repository, root)
+		if err != nil {
+			return fetch.Download{}, repository.Explain(ctx, err)
+		}
+		return got, nil
+	}}, nil
+}
+
+// download relies on content.FetchAll to check each size and digest.
+func (o Source) download(ctx context.Context, repository *Repository, root ocispec.Descriptor) (fetch.Download, error) {
+	artifact, err := fetchArtifact(ctx, repository, root)
+	if err != nil {
+		return fetch.Download{}, err
+	}
+	files := tree.NewMemory()
+	for i, layer := range artifact.Layers {
+		data, err := content.FetchAll(ctx, repository.Blobs(), layer)
+		if err != nil {
+			return fetch.Download{}, fmt.Errorf("layer %d: %w", i+1, err)
+		}
+		title := layer.Annotations[ocispec.AnnotationTitle]
+		if tree.IsArchive(data) {
+			err = files.Unpack(ctx, cmp.Or(fault.Summary(title), fmt.Sprintf("layer %d", i+1)), data)
+		} else {
+			err = files.Add(cmp.Or(title, fmt.Sprintf("layer-%d.yaml", i+1)), 0, layer.Size, bytes.NewReader(data))
+		}
+		if err != nil {
+			return fetch.Download{}, err
+		}
+	}
+	got := fetch.Download{
+		Tree:        &tree.Tree{FS: files, Path: o.Spec.Path},
+		Origin:      repository.Reference.String(),
+		ChangeCause: cmp.Or(artifact.Annotations[ocispec.AnnotationDescription], artifact.Annotations[ocispec.AnnotationRevision]),
+		Final:       repository.Reference.ValidateReferenceAsDigest() == nil,
+	}
+	if !got.Final {
+		got.Origin += "@" + root.Digest.String()
+	}
+	return got, nil
+}
+
+// fetchArtifact returns a manifest whose layers are within the limits.
+func fetchArtifact(ctx context.Context, repository *Repository, root ocispec.Descriptor) (*ocispec.Manifest, error) {
+	if root.Size > MaxManifest {
+		return nil, fault.Invalidf("its manifest is larger than the limit of %d MiB", MaxManifest>>20)
+	}
+	data, err := content.FetchAll(ctx, repository.Manifests(), root)
+	if err != nil {
+		return nil, err
+	}
+	var artifact ocispec.Manifest
+	switch err := json.Unmarshal(data, &artifact); {
+	case err != nil:
+		return nil, fault.Invalidf("its manifest is malformed: %w", err)
+	case strings.HasPrefix(artifact.Config.MediaType, "application/vnd.cncf.helm."):
+		return nil, fault.Invalidf("it is a Helm chart: use the helm source")
+	case len(artifact.Layers) == 0:
+		return nil, fault.Invalidf("it has no layers; if it is an index, give the digest of one of its artifacts")
+	case len(artifact.Layers) > maxLayers:
+		return nil, fault.Invalidf("it has more layers than the limit of %d", maxLayers)
+	}
+	left := int64(fetch.MaxDownload)
+	for _, layer := range artifact.Layers {
+		if layer.Size < 0 || layer.Digest.Validate() != nil {
+			return nil, fault.Invalidf("its manifest has a layer without a valid size and digest")
+		}
+		if left -= layer.Size; left < 0 {
+			return nil, fault.Invalidf("its layers are larger than the limit of %d MiB", fetch.MaxDownload>>20)
+		}
+	}
+	return &artifact, nil
+}

@@ -1,0 +1,115 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/kustomize"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
+)
+
+// A reader turns what was fetched into the manifests of one source.
+type reader struct {
+	// charts renders the charts that it meets. Without it they are refused, as
+	// the hub has values only for a helm source.
+	charts *Charts
+	total  tree.Tally
+}
+
+func (r *reader) readDownload(ctx context.Context, got fetch.Download) ([]manifest.File, error) {
+	switch {
+	case got.Tree != nil:
+		files, err := r.readTree(ctx, got.Tree)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", got.Origin, err)
+		}
+		return files, nil
+	case got.Chart != nil:
+		chart, err := helm.Unpack(ctx, got.Origin, got.Chart)
+		if err != nil {
+			return nil, err
+		}
+		return r.render(ctx, chart)
+	}
+	files := got.Files
+	for _, blob := range got.Blobs {
+		more, err := r.readBlob(ctx, blob)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
+	return files, nil
+}
+
+// readBlob returns the manifests in an archive, or else the blob itself.
+func (r *reader) readBlob(ctx context.Context, blob fetch.Blob) ([]manifest.File, error) {
+	if !tree.IsArchive(blob.Data) {
+		return []manifest.File{{Name: blob.Name, Data: blob.Data}}, r.total.Add(blob.Name, int64(len(blob.Data)))
+	}
+	unpacked, err := tree.ReadArchive(ctx, blob.Name, blob.Data)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree.Tree{FS: unpacked, Path: blob.Path}
+	if chart, ok := helm.Packed(unpacked); ok && blob.Path == "" && r.charts != nil {
+		t = chart
+	}
+	files, err := r.readTree(ctx, t)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", blob.Name, err)
+	}
+	for i := range files {
+		files[i].Name = blob.Name + "//" + files[i].Name
+	}
+	return files, nil
+}
+
+// readTree renders a chart, builds a kustomization, and walks anything else.
+func (r *reader) readTree(ctx context.Context, t *tree.Tree) ([]manifest.File, error) {
+	if folder, ok := helm.Find(t); ok && r.charts != nil {
+		chart, err := helm.Load(ctx, t, folder)
+		if err != nil {
+			return nil, err
+		}
+		return r.render(ctx, chart)
+	}
+	if kustomization, ok := kustomize.Find(t); ok {
+		return r.build(ctx, kustomization)
+	}
+	return t.Read(ctx, &r.total, r.vetPlainFolder)
+}
+
+func (r *reader) vetPlainFolder(folder string, children []fs.DirEntry) error {
+	switch {
+	case !helm.NeedsRendering(children):
+		return kustomize.RefuseNested(folder, children)
+	case r.charts != nil:
+		return fault.Invalidf("%s is a Helm chart inside a plain folder: give that path to have it rendered, or a path that leaves it out", folder)
+	}
+	return fault.Invalidf("%s is a Helm chart, and only the helm source renders one, from a chart repository or a registry: use that, or give the path of plain CRDs, such as %s",
+		folder, path.Join(folder, "crds"))
+}
+
+func (r *reader) render(ctx context.Context, chart *helm.Chart) ([]manifest.File, error) {
+	r.charts.Rendered = true
+	files, err := r.charts.CRDs(ctx, chart)
+	if err != nil {
+		return nil, err
+	}
+	return files, r.total.AddAll(files)
+}
+
+func (r *reader) build(ctx context.Context, kustomization kustomize.Kustomization) ([]manifest.File, error) {
+	files, err := kustomization.Build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return files, r.total.AddAll(files)
+}

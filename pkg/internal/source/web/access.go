@@ -1,0 +1,93 @@
+package web
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/base64"
+	"net/url"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+)
+
+// Access is what a Secret grants over HTTPS.
+type Access struct {
+	authorization string
+	// Roots are the certificates to trust, or nil for those of the system.
+	Roots *x509.CertPool
+	// Secrets are the strings that must not appear in an error.
+	Secrets []string
+}
+
+// SecretAccess reads the Secret, if there is one, of a source at origin.
+func SecretAccess(ctx context.Context, env fetch.Env, origin *url.URL, ref *v1alpha1.LocalReference) (Access, error) {
+	if ref == nil {
+		return Access{}, nil
+	}
+	if origin.Scheme != "https" {
+		return Access{}, fault.Invalidf("credentials are never sent over plain HTTP: use https://, or remove the secretRef")
+	}
+	return fetch.FromSecret(ctx, env, ref.Name, parseAccess)
+}
+
+func parseAccess(data map[string][]byte) (Access, error) {
+	username, password := fetch.SecretText(data["username"]), fetch.SecretText(data["password"])
+	token, bearer := fetch.SecretText(data["token"]), fetch.SecretText(data["bearerToken"])
+
+	var access Access
+	switch {
+	case token != "" && password != "", bearer != "" && token+password != "":
+		return access, fault.Invalidf("keep only one of token, password and bearerToken")
+	case bearer != "":
+		access.authorization, access.Secrets = "Bearer "+bearer, []string{bearer}
+	case (username == "") != (password == "") && token == "":
+		return access, fault.Invalidf("username and password are needed together")
+	case token+password != "":
+		if username == "" {
+			username = "x-access-token"
+		}
+		access = BasicAccess(username, token+password)
+	case len(data["ca.crt"]) == 0:
+		return access, fault.Invalidf("HTTPS needs the key token, username and password, bearerToken, or ca.crt")
+	}
+
+	var err error
+	access.Roots, err = ParseRoots(data["ca.crt"])
+	return access, err
+}
+
+// AccessOf turns the user:password or the token in a URL into basic authentication.
+func AccessOf(login *url.Userinfo) Access {
+	if login == nil {
+		return Access{}
+	}
+	password, hasPassword := login.Password()
+	access := BasicAccess(login.Username(), password)
+	if !hasPassword {
+		access.Secrets = append(access.Secrets, login.Username())
+	}
+	return access
+}
+
+// BasicAccess is basic authentication.
+func BasicAccess(username, password string) Access {
+	basic := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))
+	return Access{authorization: "Basic " + basic, Secrets: []string{basic, password}}
+}
+
+// ParseRoots adds certificates to the system's. With none it returns nil, which
+// stands for the system's alone.
+func ParseRoots(ca []byte) (*x509.CertPool, error) {
+	if len(ca) == 0 {
+		return nil, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(ca) {
+		return nil, fault.Invalidf("ca.crt holds no PEM certificate")
+	}
+	return roots, nil
+}
