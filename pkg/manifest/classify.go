@@ -6,10 +6,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 const (
@@ -26,18 +27,18 @@ type reading struct {
 	err     error
 }
 
-func (r *reading) document(doc document, expansion *atomic.Int64) error {
+func (r *reading) document(doc document, gauge *yamltext.Gauge) error {
 	roots, err := doc.parse()
 	if err != nil {
 		// A ${placeholder} inside brackets is not YAML until it is substituted.
-		if !errors.Is(err, errTooDeep) && strings.Contains(doc.text, "${") && !crdText.MatchString(doc.text) {
+		if !errors.Is(err, yamltext.ErrTooDeep) && strings.Contains(doc.text, "${") && !crdText.MatchString(doc.text) {
 			r.skipped++
 			return nil
 		}
 		return err
 	}
 	for _, root := range roots {
-		if err := checkExtent(root, expansion); err != nil {
+		if err := checkExtent(root, gauge); err != nil {
 			return err
 		}
 		if err := r.value(root); err != nil {

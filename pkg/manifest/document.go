@@ -103,7 +103,7 @@ func (d document) syntaxError(err error) error {
 		}
 	}
 	if strings.Contains(cause, "exceeded max depth") {
-		return &lineError{line, errTooDeep}
+		return &lineError{line, yamltext.ErrTooDeep}
 	}
 	return &lineError{line, errors.New("not valid YAML or JSON: " + cause + pasteHint(d.text))}
 }

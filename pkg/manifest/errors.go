@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 // lineError is an error at a line of the file being read.
@@ -82,7 +84,7 @@ func recognizeNonManifest(text string) error {
 // anywhere else may be an example in a description.
 func explain(doc document, err error) error {
 	at, ok := errors.AsType[*lineError](err)
-	if !ok || errors.Is(err, errTooDeep) || !strings.Contains(doc.text, "{{") {
+	if !ok || errors.Is(err, yamltext.ErrTooDeep) || !strings.Contains(doc.text, "{{") {
 		return err
 	}
 	number := doc.line

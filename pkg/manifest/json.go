@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 // parseJSON reads a document that is a run of JSON values, and reports whether
@@ -24,8 +26,8 @@ func parseJSON(doc document) ([]*yaml.Node, bool) {
 	var top yaml.Node
 	open := []*yaml.Node{&top}
 	line, offset := doc.line, int64(0)
-	// Past maxDepth the rest is not needed: what was read is enough to be refused.
-	for len(open) <= maxDepth+1 {
+	// Past MaxDepth the rest is not needed: what was read is enough to be refused.
+	for len(open) <= yamltext.MaxDepth+1 {
 		token, err := decoder.Token()
 		if err != nil {
 			return top.Content, errors.Is(err, io.EOF) && len(open) == 1

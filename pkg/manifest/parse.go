@@ -65,11 +65,11 @@ func Parse(files ...File) (*Bundle, error) {
 // parser reads documents in parallel, so that one large file is as quick to
 // read as many small ones.
 type parser struct {
-	workers   errgroup.Group
-	readings  []*reading
-	nodes     int
-	failed    atomic.Bool
-	expansion atomic.Int64
+	workers  errgroup.Group
+	readings []*reading
+	nodes    int
+	failed   atomic.Bool
+	gauge    yamltext.Gauge
 
 	mu    sync.Mutex
 	names map[string]bool
@@ -131,7 +131,7 @@ func (p *parser) admit(text string) error {
 }
 
 func (p *parser) read(r *reading, doc document) error {
-	if err := r.document(doc, &p.expansion); err != nil {
+	if err := r.document(doc, &p.gauge); err != nil {
 		r.err = inFile(r.file, explain(doc, err))
 		return r.err
 	}

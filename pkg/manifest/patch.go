@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync/atomic"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"go.yaml.in/yaml/v3"
@@ -61,7 +60,7 @@ func parsePatch(data []byte) (jsonpatch.Patch, error) {
 	if len(roots) != 1 || roots[0].Kind != yaml.SequenceNode || len(roots[0].Content) == 0 {
 		return nil, errNotAPatch
 	}
-	if err := checkExtent(roots[0], new(atomic.Int64)); err != nil {
+	if err := checkExtent(roots[0], new(yamltext.Gauge)); err != nil {
 		return nil, err
 	}
 	var encoded apiextensionsv1.JSON
@@ -86,7 +85,7 @@ func (c *CRD) patched(operations jsonpatch.Patch) (*CRD, error) {
 		return nil, err
 	}
 	r := reading{file: c.file}
-	if err := r.document(document{string(text), 1}, new(atomic.Int64)); err != nil {
+	if err := r.document(document{string(text), 1}, new(yamltext.Gauge)); err != nil {
 		if at, ok := errors.AsType[*lineError](err); ok {
 			err = at.err // no file has that line
 		}

@@ -3,12 +3,12 @@ package manifest
 import (
 	"fmt"
 	"reflect"
-	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 // ParseSchema reads one OpenAPI v3 schema from YAML or JSON, as strictly as
@@ -22,7 +22,7 @@ func ParseSchema(data []byte) (*apiextensionsv1.JSONSchemaProps, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkExtent(root, new(atomic.Int64)); err != nil {
+	if err := checkExtent(root, new(yamltext.Gauge)); err != nil {
 		return nil, err
 	}
 	var validation apiextensionsv1.CustomResourceValidation

@@ -1,4 +1,5 @@
-// Package yamltext does what has to be done to YAML before a parser sees it.
+// Package yamltext does what has to be done to untrusted YAML before it is parsed,
+// and before its aliases are expanded.
 package yamltext
 
 import (

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -68,25 +67,11 @@ func checkAliases(name string, data []byte) error {
 	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) {
 		return nil
 	}
-	const maxDepth, maxAliased = 1000, 1_000_000
-	aliased := 0
-	var fits func(node *yamlv3.Node, depth int, inAlias bool) bool
-	fits = func(node *yamlv3.Node, depth int, inAlias bool) bool {
-		if inAlias {
-			aliased += 1 + len(node.Value)/64
-		}
-		if aliased > maxAliased || depth > maxDepth {
-			return false
-		}
-		if node.Alias != nil {
-			return fits(node.Alias, depth+1, true)
-		}
-		return !slices.ContainsFunc(node.Content, func(child *yamlv3.Node) bool { return !fits(child, depth+1, inAlias) })
-	}
+	var gauge yamltext.Gauge
 	decoder := yamlv3.NewDecoder(bytes.NewReader(data))
 	for document := new(yamlv3.Node); decoder.Decode(document) == nil; document = new(yamlv3.Node) {
-		if !fits(document, 0, false) {
-			return fault.Invalidf("%s: YAML aliases expand past the limit of %d values, or refer to themselves", name, maxAliased)
+		if line, err := gauge.Check(document); err != nil {
+			return fault.Invalidf("%s:%d: too large once its aliases expand: %w", name, line, err)
 		}
 	}
 	return nil
