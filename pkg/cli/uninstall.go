@@ -116,7 +116,7 @@ func (i *installation) dropFinalizers(ctx context.Context) error {
 		}
 		for _, set := range sets {
 			before := set.DeepCopy()
-			if !controllerutil.RemoveFinalizer(&set, hub.Finalizer) {
+			if !controllerutil.RemoveFinalizer(&set, v1alpha1.Finalizer) {
 				continue
 			}
 			err := i.client.Patch(ctx, &set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))

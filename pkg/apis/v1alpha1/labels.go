@@ -8,6 +8,8 @@ const (
 	LabelSet = "crdfleet.io/set"
 	// LabelShard gives a ManagedCluster to the hub process of that --shard.
 	LabelShard = "crdfleet.io/shard"
+	// Finalizer holds a deleted CRDSet until its clusters have let go.
+	Finalizer = "crdfleet.io/release"
 	// AnnotationApprovePrefix is followed by a wave's name. On a CRDSet, it holds
 	// the digest of the one revision that is approved for that wave.
 	AnnotationApprovePrefix = "crdfleet.io/approve-"

@@ -4,17 +4,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
+	"github.com/crdfleet/crdfleet/pkg/internal/reconnect"
 )
 
 // worker keeps one member connected, and holds what the hub and the member's
@@ -59,20 +58,11 @@ func (w *worker) run(ctx context.Context) {
 
 // stayConnected runs one session after another until ctx ends.
 func (w *worker) stayConnected(ctx context.Context, cfg *rest.Config) {
-	retry := backoff(3 * w.fleet.probeInterval)
-	for ctx.Err() == nil {
-		began := time.Now()
+	reconnect.Loop(ctx, 3*w.fleet.probeInterval, func() <-chan struct{} {
 		down, relieved := w.connect(ctx, cfg)
 		w.setConnection(ctx, down)
-		if time.Since(began) > retry.Cap {
-			retry = backoff(retry.Cap)
-		}
-		select {
-		case <-ctx.Done():
-		case <-relieved:
-		case <-time.After(retry.Step()):
-		}
-	}
+		return relieved
+	})
 }
 
 // connect runs one session, and says why it ended or could not begin. For a
@@ -99,10 +89,6 @@ func (w *worker) connect(ctx context.Context, cfg *rest.Config) (Connection, <-c
 	up := Connection{Reason: v1alpha1.ReasonConnected, KubernetesVersion: version, ClusterID: id.ID}
 	w.setConnection(ctx, up)
 	return diagnose(cfg, newSession(w, m, up).run(ctx)), nil
-}
-
-func backoff(longest time.Duration) wait.Backoff {
-	return wait.Backoff{Duration: min(500*time.Millisecond, longest), Factor: 2, Jitter: 0.3, Cap: longest, Steps: math.MaxInt}
 }
 
 func (w *worker) retarget(target Target) {

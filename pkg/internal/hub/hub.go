@@ -1,39 +1,26 @@
 // Package hub connects the hub's API to the fleet. These controllers share the
 // work, and each object's status has one writer:
 //
-//	registrar          labelled or discovered Secret → the name that it claims → ManagedCluster
-//	renewer            Secret made by join → a fresh token in it
-//	sourceController   CRDSet → stored revision
-//	clusterController  ManagedCluster, revisions → its worker → ManagedCluster.status
-//	setController      revision, ManagedCluster.status → CRDSet.status, rollout, finalizer
+//	registry  labelled or discovered Secret → the name that it claims → ManagedCluster;
+//	          Secret made by join → a fresh token in it
+//	sources   CRDSet → the content of its source
+//	sets      that content, ManagedCluster.status → revision, rollout, CRDSet.status, finalizer
+//	clusters  ManagedCluster, revisions → its worker → ManagedCluster.status
 //
-// A named shard runs only the clusterController.
+// A named shard runs only clusters.
 package hub
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/events"
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
-	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
-	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
-	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 )
 
 // Options are the hub's flags.
@@ -68,31 +55,6 @@ type Options struct {
 	ReceiverAddress, ReceiverSecret string
 }
 
-// hub is what the controllers share.
-type hub struct {
-	Options
-	// client reads ManagedClusters and CRDSets from the cache. Secrets and
-	// ConfigMaps are never cached, and are read through live.
-	client   client.Client
-	live     client.Reader
-	metadata metadata.Interface
-	recorder events.EventRecorder
-	metrics  *metrics.Metrics
-
-	fleet       *fleet.Fleet
-	revisions   *revision.Store
-	shelves     shelves
-	shards      shardLeases
-	sources     sourceStates
-	flux        fluxWatches
-	credentials credentials
-
-	secretFollowers []secretFollower
-
-	// These start work in the controller of the same name.
-	sourceQueue, clusterQueue, setQueue trigger
-}
-
 // Run runs a hub until ctx ends or it loses its Lease.
 func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if problems := validation.IsDNS1123Label(opts.Shard); opts.Shard != "" && len(problems) > 0 {
@@ -107,57 +69,8 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
-	meta, err := metadata.NewForConfigAndClient(cfg, mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	h := &hub{
-		Options:  opts,
-		client:   client.WithFieldOwner(mgr.GetClient(), stamp.FieldManager),
-		live:     mgr.GetAPIReader(),
-		metadata: meta,
-		recorder: mgr.GetEventRecorder("crdfleet"),
-		metrics:  metrics.New(ctrlmetrics.Registry, opts.Shard),
-		flux:     fluxWatches{life: ctx, config: cfg, bySet: map[string]fluxWatch{}},
-	}
-	h.revisions = revision.NewStore(h.live, h.client, opts.Namespace)
-	h.fleet = fleet.New(logr.NewContext(ctx, ctrl.Log.WithName("worker")), opts.ProbeInterval, workerNews{h})
-
-	if opts.Shard == "" {
-		err = errors.Join(
-			(&registrar{hub: h}).setUp(mgr),
-			(&renewer{hub: h}).setUp(mgr),
-			(&sourceController{hub: h}).setUp(mgr),
-			(&setController{h}).setUp(mgr),
-			h.setUpReceiver(mgr),
-			mgr.Add(manager.RunnableFunc(h.followShards)),
-		)
-	}
-	err = errors.Join(err,
-		(&clusterController{hub: h}).setUp(ctx, mgr),
-		mgr.Add(manager.RunnableFunc(h.watchReferences)),
-		mgr.Add(manager.RunnableFunc(h.reportAsLeader)),
-		// The manager gives up the Lease only after this has returned, so a
-		// successor never overlaps with these workers.
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			<-ctx.Done()
-			h.fleet.Stop()
-			return nil
-		})),
-	)
-	if err != nil {
+	if err := setUpControllers(ctx, mgr, opts); err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
 	}
 	return mgr.Start(ctx)
-}
-
-// secretNamespaces lists where kubeconfig Secrets may be, the hub's own first.
-func (o Options) secretNamespaces() []string {
-	all := []string{o.Namespace}
-	for _, namespace := range o.SecretNamespaces {
-		if !slices.Contains(all, namespace) {
-			all = append(all, namespace)
-		}
-	}
-	return all
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,13 @@ const (
 	renewDeadline = 6 * time.Second
 	retryPeriod   = 1500 * time.Millisecond
 )
+
+const shardLeasePrefix = leaseName + "-shard-"
+
+// IsLease reports whether a Lease of that name is a hub's or a shard's.
+func IsLease(name string) bool {
+	return name == leaseName || strings.HasPrefix(name, shardLeasePrefix)
+}
 
 func newManager(ctx context.Context, cfg *rest.Config, opts Options) (ctrl.Manager, error) {
 	// client-go counts requests by host, which would put members' addresses in

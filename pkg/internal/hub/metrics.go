@@ -5,12 +5,17 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
 )
 
 func metricsServerOptions(opts Options) (metricsserver.Options, error) {
@@ -34,14 +39,12 @@ func metricsServerOptions(opts Options) (metricsserver.Options, error) {
 
 // reportAsLeader runs once this process holds its Lease. A standby has the same
 // cache, and says nothing of it.
-func (h *hub) reportAsLeader(ctx context.Context) error {
-	h.metrics.Lead()
-	if h.Shard == "" {
-		h.metrics.ReportSets(func() []v1alpha1.CRDSet {
-			sets, err := h.sets(ctx)
-			logCacheError(ctx, err)
-			return sets
-		})
+func reportAsLeader(meters *metrics.Metrics, cache client.Reader, shard string) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		meters.Lead()
+		if shard == "" {
+			meters.ReportSets(func() iter.Seq[*v1alpha1.CRDSet] { return cached.EachSet(ctx, cache) })
+		}
+		return nil
 	}
-	return nil
 }

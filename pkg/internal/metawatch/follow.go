@@ -3,12 +3,14 @@ package metawatch
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/reconnect"
 )
 
 // A Follower lists and watches a resource, and begins again whenever the watch
@@ -18,7 +20,7 @@ type Follower struct {
 	Selector string
 	// What names the objects in errors.
 	What string
-	// LongestPause bounds the wait between tries, which doubles from half a second.
+	// LongestPause bounds the wait between tries.
 	LongestPause time.Duration
 
 	// Item, if set, is called for each object of a list, which ends in Listed or Broken.
@@ -35,22 +37,16 @@ type Follower struct {
 
 // Run follows the resource until ctx ends.
 func (f Follower) Run(ctx context.Context) {
-	fresh := wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.3, Cap: f.LongestPause, Steps: math.MaxInt}
-	for retry := fresh; ctx.Err() == nil; {
-		began := time.Now()
-		err := f.listAndWatch(ctx)
-		if err == nil || ctx.Err() != nil {
-			continue
+	reconnect.Loop(ctx, f.LongestPause, func() <-chan struct{} {
+		var err error
+		for err == nil {
+			err = f.listAndWatch(ctx)
 		}
-		f.Broken(err)
-		if time.Since(began) > f.LongestPause {
-			retry = fresh
+		if ctx.Err() == nil {
+			f.Broken(err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retry.Step()):
-		}
-	}
+		return nil
+	})
 }
 
 func (f Follower) listAndWatch(ctx context.Context) error {
@@ -69,4 +65,13 @@ func (f Follower) listAndWatch(ctx context.Context) error {
 		return fmt.Errorf("watching %s: %w", f.What, err)
 	}
 	return nil
+}
+
+// Logging returns a Follower of one namespace of the hub's own cluster, where a
+// broken watch is only logged.
+func Logging(log logr.Logger, client metadata.Interface, resource schema.GroupVersionResource, namespace string) Follower {
+	return Follower{
+		Resource: client.Resource(resource).Namespace(namespace), What: resource.Resource, LongestPause: 2 * time.Second,
+		Broken: func(err error) { log.Error(err, "Cannot follow changes", "namespace", namespace) },
+	}
 }

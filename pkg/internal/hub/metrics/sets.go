@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"iter"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,13 +30,13 @@ var (
 
 // ReportSets has each later scrape describe the sets that list returns. Only
 // one process of a hub may call it, or sums over processes would count twice.
-func (m *Metrics) ReportSets(list func() []v1alpha1.CRDSet) {
+func (m *Metrics) ReportSets(list func() iter.Seq[*v1alpha1.CRDSet]) {
 	m.sets.list.Store(&list)
 }
 
 // setCollector derives gauges from the sets' statuses at each scrape.
 type setCollector struct {
-	list atomic.Pointer[func() []v1alpha1.CRDSet]
+	list atomic.Pointer[func() iter.Seq[*v1alpha1.CRDSet]]
 }
 
 func (c *setCollector) Describe(out chan<- *prometheus.Desc) {
@@ -47,7 +48,7 @@ func (c *setCollector) Collect(out chan<- prometheus.Metric) {
 	if list == nil {
 		return
 	}
-	for _, set := range (*list)() {
+	for set := range (*list)() {
 		collectSet(out, set.Name, &set.Status)
 	}
 }

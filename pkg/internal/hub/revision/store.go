@@ -113,6 +113,14 @@ func (s *Store) Get(ctx context.Context, set *v1alpha1.CRDSet, digest string) (*
 	return bundle, err
 }
 
+// LoadFunc returns one of a set's stored revisions.
+type LoadFunc func(set *v1alpha1.CRDSet, digest string) (*manifest.Bundle, error)
+
+// Loader returns Get for decisions, which know no context.
+func (s *Store) Loader(ctx context.Context) LoadFunc {
+	return func(set *v1alpha1.CRDSet, digest string) (*manifest.Bundle, error) { return s.Get(ctx, set, digest) }
+}
+
 // Collect deletes a set's revisions but for those to keep. The caller sees to it
 // that no Put for the set runs meanwhile.
 func (s *Store) Collect(ctx context.Context, set *v1alpha1.CRDSet, keep []string) error {

@@ -1,0 +1,70 @@
+// Package cached lists ManagedClusters and CRDSets from the hub's cache. The items
+// are shared, and must not be changed.
+package cached
+
+import (
+	"context"
+	"iter"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+)
+
+const indexSecret = "secret"
+
+// Clusters lists ManagedClusters.
+func Clusters(ctx context.Context, cache client.Reader, opts ...client.ListOption) ([]v1alpha1.ManagedCluster, error) {
+	var list v1alpha1.ManagedClusterList
+	err := cache.List(ctx, &list, append(opts, client.UnsafeDisableDeepCopy)...)
+	return list.Items, err
+}
+
+// Sets lists CRDSets.
+func Sets(ctx context.Context, cache client.Reader) ([]v1alpha1.CRDSet, error) {
+	var list v1alpha1.CRDSetList
+	err := cache.List(ctx, &list, client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+// EachCluster is Clusters for event handlers, which have nobody to return an error to.
+func EachCluster(ctx context.Context, cache client.Reader, opts ...client.ListOption) iter.Seq[*v1alpha1.ManagedCluster] {
+	clusters, err := Clusters(ctx, cache, opts...)
+	return each(ctx, clusters, err)
+}
+
+// EachSet is Sets for event handlers.
+func EachSet(ctx context.Context, cache client.Reader) iter.Seq[*v1alpha1.CRDSet] {
+	sets, err := Sets(ctx, cache)
+	return each(ctx, sets, err)
+}
+
+// each only logs an error. Reading the cache fails only while the hub starts, when
+// every object is about to be reconciled anyway, or stops.
+func each[T any](ctx context.Context, items []T, err error) iter.Seq[*T] {
+	if err != nil && ctx.Err() == nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not read the cache")
+	}
+	return func(yield func(*T) bool) {
+		for i := range items {
+			if !yield(&items[i]) {
+				return
+			}
+		}
+	}
+}
+
+// IndexBySecret prepares the cache for UsingSecret.
+func IndexBySecret(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Secrets) error {
+	return cache.IndexField(ctx, &v1alpha1.ManagedCluster{}, indexSecret, func(obj client.Object) []string {
+		return []string{secrets.Key(obj.(*v1alpha1.ManagedCluster).Spec).String()}
+	})
+}
+
+// UsingSecret selects the clusters whose kubeconfig is in that Secret.
+func UsingSecret(secret *metav1.ObjectMeta) client.ListOption {
+	return client.MatchingFields{indexSecret: secret.Namespace + "/" + secret.Name}
+}

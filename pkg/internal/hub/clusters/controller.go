@@ -1,0 +1,234 @@
+// Package clusters runs each cluster's worker, and writes the cluster's status. It
+// reads nothing but the hub's objects, so it is all that a named shard runs.
+package clusters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/queue"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
+)
+
+const (
+	// finalDelay gathers news that arrives together into one status write.
+	finalDelay = 100 * time.Millisecond
+	// leastInterimDelay gives work in progress the time to finish before it is written.
+	leastInterimDelay = 2 * time.Second
+	// interimSpacing keeps reports of progress to 25 writes a second, fleet-wide.
+	interimSpacing = 40 * time.Millisecond
+)
+
+// interimDelay is how long news that will be overtaken waits to be written.
+func (r *Controller) interimDelay() time.Duration {
+	return max(leastInterimDelay, time.Duration(r.fleet.Size())*interimSpacing)
+}
+
+type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Controller works on the clusters of one shard.
+type Controller struct {
+	Client    client.Client
+	Recorder  events.EventRecorder
+	Secrets   kubeconfig.Secrets
+	Revisions *revision.Store
+	Metrics   *metrics.Metrics
+	Shard     string
+	// Others follows the other shards. Only the default shard has it.
+	Others *Shards
+	// ProbeInterval is the time between probes of a member, and MigrationSettle how
+	// long a migration waits for requests in flight.
+	ProbeInterval, MigrationSettle time.Duration
+
+	fleet       *fleet.Fleet
+	credentials credentials
+	queue       queue.Trigger
+	restoreOnce sync.Once
+}
+
+// SetUp adds the controller to a manager. Its workers end with ctx, or with the manager.
+func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
+	r.fleet = fleet.New(logr.NewContext(ctx, ctrl.Log.WithName("worker")), r.ProbeInterval, workerNews{r})
+	if err := mgr.Add(manager.RunnableFunc(r.run)); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(mgr).Named("cluster").
+		Watches(&v1alpha1.ManagedCluster{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, _ workQueue) { r.queue.Now(e.Object.GetName()) },
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workQueue) { r.queue.Now(e.Object.GetName()) },
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ workQueue) {
+				// The echo of a status write is looked at too, in case a reconcile in
+				// between compared with a stale cache and wrongly found nothing to write.
+				delay := r.interimDelay()
+				if e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
+					delay = 0
+				}
+				r.queue.After(e.ObjectNew.GetName(), delay)
+			},
+		}).
+		Watches(&v1alpha1.CRDSet{}, handler.Funcs{
+			CreateFunc: func(ctx context.Context, _ event.CreateEvent, _ workQueue) { r.wakeClusters(ctx) },
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ workQueue) {
+				r.Metrics.ForgetSet(e.Object.GetName())
+				r.wakeClusters(ctx)
+			},
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ workQueue) {
+				r.setChanged(ctx, e.ObjectOld.(*v1alpha1.CRDSet), e.ObjectNew.(*v1alpha1.CRDSet))
+			},
+		}).
+		WatchesRawSource(&r.queue).
+		WithOptions(queue.Options(8)).
+		Complete(r)
+}
+
+// run lasts as long as this process leads. The manager gives up the Lease only after
+// it has returned, so a successor never overlaps with these workers.
+func (r *Controller) run(ctx context.Context) error {
+	defer r.fleet.Stop()
+	if r.Others != nil {
+		r.Others.follow(ctx, func() { r.wakeClusters(ctx) })
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// wakeClusters has every cluster look at the sets again.
+func (r *Controller) wakeClusters(ctx context.Context) {
+	for cluster := range cached.EachCluster(ctx, r.Client) {
+		r.queue.Now(cluster.Name)
+	}
+}
+
+// setChanged wakes the clusters whose duties an update of a set may change.
+func (r *Controller) setChanged(ctx context.Context, old, set *v1alpha1.CRDSet) {
+	if old.Generation != set.Generation || rollout.Finalized(old) != rollout.Finalized(set) || !equality.Semantic.DeepEqual(old.Status.Revision, set.Status.Revision) {
+		r.wakeClusters(ctx)
+		return
+	}
+	for admission := range admissions(old).SymmetricDifference(admissions(set)) {
+		r.queue.Now(admission.Cluster)
+	}
+}
+
+func admissions(set *v1alpha1.CRDSet) sets.Set[v1alpha1.Admission] {
+	if set.Status.Rollout == nil {
+		return nil
+	}
+	return sets.New(set.Status.Rollout.Admitted...)
+}
+
+// Reconcile connects one cluster, writes its status and gives its worker the work.
+func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	r.restoreOnce.Do(func() { r.restoreIdentities(ctx) })
+
+	cluster := &v1alpha1.ManagedCluster{}
+	if err := r.Client.Get(ctx, req.NamespacedName, cluster); apierrors.IsNotFound(err) {
+		r.fleet.Remove(req.Name)
+		r.credentials.expire(req.Name)
+		r.Metrics.ForgetCluster(req.Name)
+		return ctrl.Result{}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	if shard := cluster.Labels[v1alpha1.LabelShard]; shard != r.Shard {
+		return queue.AfterWrite(ctrl.Result{}, r.leaveToShard(ctx, cluster, shard))
+	}
+	connectErr := r.connect(ctx, cluster)
+	report, _ := r.fleet.Report(cluster.Name)
+
+	// Status comes before work. So no condition claims a revision that the member
+	// is about to leave, and a set's finalizer knows every member that it may have
+	// written to.
+	duties, err := r.publish(ctx, cluster, report)
+	if err != nil {
+		return queue.AfterWrite(ctrl.Result{}, err)
+	}
+	work := assignments(duties, &cluster.Status)
+	for i := range work {
+		work[i].Settle = r.MigrationSettle
+	}
+	r.fleet.Assign(cluster.Name, work)
+
+	for _, d := range duties {
+		connectErr = errors.Join(connectErr, d.unreadable)
+	}
+	return ctrl.Result{}, connectErr
+}
+
+// leaveToShard stays out of another shard's cluster. Only if that shard has
+// stopped does the default one step in, to say so.
+func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.ManagedCluster, shard string) error {
+	r.fleet.Yield(cluster.Name, cluster.Status.ClusterID)
+	r.credentials.expire(cluster.Name)
+	r.Metrics.CredentialsRead(cluster.Name, metrics.Credentials{})
+	if r.Others == nil || !r.Others.down(shard) || status.Duplicate(cluster) {
+		r.Metrics.ForgetCluster(cluster.Name)
+		return nil
+	}
+	_, err := r.publish(ctx, cluster, fleet.Report{Connection: fleet.Connection{
+		Reason:  v1alpha1.ReasonShardDown,
+		Message: fmt.Sprintf("no process holds the Lease of shard %s; run a hub with --shard=%[1]s, or relabel the cluster", shard),
+	}})
+	return err
+}
+
+// publish works out a cluster's duties, and writes its status.
+func (r *Controller) publish(ctx context.Context, cluster *v1alpha1.ManagedCluster, report fleet.Report) ([]duty, error) {
+	all, err := cached.Sets(ctx, r.Client)
+	if err != nil {
+		return nil, err
+	}
+	duties := dutiesOf(cluster, rollout.ByAge(all), report, r.Revisions.Loader(ctx))
+	before, next := cluster.Status, clusterStatus(cluster, duties, report)
+	if err := r.writeStatus(ctx, cluster, next); err != nil {
+		return nil, err
+	}
+	r.Metrics.ClusterStands(cluster.Name, next)
+	r.recordArrivals(duties, &before, next)
+	return duties, nil
+}
+
+func (r *Controller) restoreIdentities(ctx context.Context) {
+	for cluster := range cached.EachCluster(ctx, r.Client) {
+		if id := cluster.Status.ClusterID; id != "" {
+			r.fleet.Remember(cluster.Name, id)
+		}
+	}
+}
+
+func (r *Controller) writeStatus(ctx context.Context, cluster *v1alpha1.ManagedCluster, next *v1alpha1.ManagedClusterStatus) error {
+	before := cluster.Status
+	if equality.Semantic.DeepEqual(&before, next) {
+		return nil
+	}
+	cluster.Status = *next.DeepCopy()
+	if err := r.Client.Status().Update(ctx, cluster); err != nil {
+		return err
+	}
+	r.announce(cluster, &before)
+	return nil
+}

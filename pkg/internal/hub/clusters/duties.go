@@ -1,0 +1,152 @@
+package clusters
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
+)
+
+// duty is what one set needs from one cluster.
+type duty struct {
+	fleet.Assignment
+	// leaving says that the set is letting go of the cluster.
+	leaving bool
+	// paused says that the letting go waits for a suspension to end.
+	paused bool
+	// digest is the revision that the cluster is to have, if there is one.
+	digest string
+	// applied is the last revision that the cluster began to write.
+	applied string
+	// pending says that the set has a newer revision than the cluster is to have.
+	pending bool
+	// newest is the head of the set's history, if it has one.
+	newest *v1alpha1.HistoryEntry
+	// unreadable says why the revision could not be loaded.
+	unreadable error
+}
+
+func (d duty) workable() bool { return d.leaving && !d.paused || d.Bundle != nil }
+
+// dutiesOf decides what a cluster's worker is to do. sets is sorted by age.
+func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet.Report, load revision.LoadFunc) []duty {
+	if isDuplicate(cluster, report.Connection) {
+		return nil
+	}
+	var duties []duty
+	var claims []ownership.Rival
+	present := map[string]rollout.Set{}
+	for _, set := range sets {
+		present[set.Name] = set
+		// Work begins only under the finalizer, but goes on if a replace drops it for a moment.
+		guarded := rollout.Finalized(set.CRDSet) || cluster.Status.Set(set.Name) != nil
+		if set.DeletionTimestamp != nil || !guarded || !set.Selects(cluster) {
+			continue
+		}
+		d := keep(cluster, set, report, load)
+		duties = append(duties, d)
+		if set.Spec.Mode != v1alpha1.ModeObserve {
+			claims = append(claims, ownership.Rival{Name: set.Name, Bundle: d.Bundle, Behind: d.pending})
+		}
+	}
+	// duties is in order of age here, as claims is.
+	for i := range duties {
+		duties[i].Rivals = rivalsOf(duties[:i+1], claims)
+	}
+
+	for _, entry := range cluster.Status.Sets {
+		if slices.ContainsFunc(duties, func(d duty) bool { return d.Set.Set == entry.Name }) {
+			continue
+		}
+		if set, exists := present[entry.Name]; mustRelease(cluster, set, exists, report.Connection) {
+			d := duty{leaving: true}
+			d.Claim = ownership.Claim{Set: entry.Name, Rivals: claims, RivalsKnown: true}
+			d.Prune = true
+			// Only the deletion of the set itself deletes, never a change of selector or labels.
+			if exists && set.DeletionTimestamp != nil && !set.Spec.Suspend && set.Selects(cluster) {
+				d.Policy.Deletion = set.Spec.Policy.Deletion
+			}
+			d.paused = cluster.Spec.Suspend || exists && set.DeletionTimestamp == nil && set.Spec.Suspend
+			duties = append(duties, d)
+		}
+	}
+	slices.SortFunc(duties, func(a, b duty) int { return cmp.Compare(a.Set.Set, b.Set.Set) })
+	return duties
+}
+
+func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report, load revision.LoadFunc) duty {
+	var d duty
+	d.Claim = ownership.Claim{Set: set.Name, RivalsKnown: true}
+	d.Policy, d.Waivers, d.StatusGate = set.Spec.Policy, set.Spec.Waivers, set.Spec.StatusGate
+	d.Generation, d.Prune = set.Generation, true
+	d.ReadOnly = set.Spec.Mode == v1alpha1.ModeObserve || set.Spec.Suspend || cluster.Spec.Suspend
+	d.applied = report.Applied[set.Name]
+	if entry := cluster.Status.Set(set.Name); entry != nil && !anotherCluster(cluster, report.Connection) {
+		if d.applied == "" && !d.ReadOnly && cutShort(cluster, set, entry, report.Connection) {
+			d.applied = entry.Revision
+		}
+		d.applied = cmp.Or(d.applied, entry.AppliedRevision)
+	}
+	digest := set.Target(cluster, d.applied)
+	d.pending = set.Status.Revision != nil && digest != set.Status.Revision.Digest
+	if len(set.Status.History) > 0 {
+		d.newest = &set.Status.History[0]
+	}
+	if digest != "" {
+		rev := set.Describe(digest)
+		d.digest, d.Origin, d.ChangeCause = digest, rev.Origin, rev.ChangeCause
+		d.Bundle, d.unreadable = load(set.CRDSet, digest)
+	}
+	return d
+}
+
+// cutShort reports whether a process that is gone may have begun to write an
+// entry's revision without living to say so, and the admission to it is ending.
+// Such a cluster counts as having begun, or it would be taken back a revision.
+func cutShort(cluster *v1alpha1.ManagedCluster, set rollout.Set, entry *v1alpha1.SetStatus, connection fleet.Connection) bool {
+	underWay := entry.State == v1alpha1.StateProgressing && entry.ObservedGeneration == set.Generation && entry.AppliedRevision != ""
+	return rollout.Waved(set.CRDSet) && underWay &&
+		(connection.Reason == v1alpha1.ReasonShardDown || set.Target(cluster, entry.AppliedRevision) == entry.AppliedRevision)
+}
+
+// rivalsOf returns the claims that compete with the last of the duties. The
+// others are those of older sets.
+func rivalsOf(upToOwn []duty, claims []ownership.Rival) []ownership.Rival {
+	var rivals []ownership.Rival
+	for _, claim := range claims {
+		age := slices.IndexFunc(upToOwn, func(d duty) bool { return d.Set.Set == claim.Name })
+		if age != len(upToOwn)-1 {
+			claim.Older = age >= 0
+			rivals = append(rivals, claim)
+		}
+	}
+	return rivals
+}
+
+// mustRelease reports whether a set that no longer wants a cluster still has to
+// take its marks off it.
+func mustRelease(cluster *v1alpha1.ManagedCluster, set rollout.Set, exists bool, connection fleet.Connection) bool {
+	if cluster.Spec.Suspend && (!exists || set.DeletionTimestamp != nil) {
+		return false
+	}
+	if !exists {
+		// Nobody is waiting any more. A label that names no set binds nothing.
+		return !connection.Down()
+	}
+	return set.Spec.Mode != v1alpha1.ModeObserve
+}
+
+// assignments returns the work for the duties that status still lists.
+func assignments(duties []duty, status *v1alpha1.ManagedClusterStatus) []fleet.Assignment {
+	var work []fleet.Assignment
+	for _, d := range duties {
+		if d.workable() && status.Set(d.Set.Set) != nil {
+			work = append(work, d.Assignment)
+		}
+	}
+	return work
+}

@@ -1,0 +1,116 @@
+package clusters
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
+)
+
+// statusLimit leaves a margin to the 256 KiB that a status may take.
+const statusLimit = 240 << 10
+
+// clusterStatus renders a worker's report. Where the worker has had nothing to
+// say yet, as after a restart, what still applies of the old status stays.
+func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet.Report) *v1alpha1.ManagedClusterStatus {
+	old, connection := &cluster.Status, report.Connection
+	next := &v1alpha1.ManagedClusterStatus{
+		ObservedGeneration: cluster.Generation,
+		KubernetesVersion:  excerpt.Text(cmp.Or(connection.KubernetesVersion, old.KubernetesVersion), 64),
+		ClusterID:          excerpt.Text(cmp.Or(connection.ClusterID, old.ClusterID), 64),
+	}
+	if isDuplicate(cluster, connection) {
+		next.ClusterID = ""
+	}
+	conditions := []metav1.Condition{connected(cluster, connection)}
+
+	// The name stands for another cluster than it did, or may do after an edit.
+	moved := anotherCluster(cluster, connection) || conditions[0].ObservedGeneration != cluster.Generation
+
+	synced := 0
+	for _, d := range duties {
+		previous := old.Set(d.Set.Set)
+		if moved {
+			previous = nil
+		}
+		entry, current := setEntry(d, previous, report)
+		if d.leaving && entry.State == v1alpha1.StateSynced {
+			continue
+		}
+		entry.AppliedRevision, entry.LastProgressTime = d.applied, lastProgress(previous, &entry)
+		entry.BehindSince = behindSince(d, previous, entry.State)
+		next.Sets = append(next.Sets, entry)
+		if current && !d.leaving {
+			conditions = append(conditions, mappedConditions(cluster, entry)...)
+		}
+		if entry.State == v1alpha1.StateSynced {
+			synced++
+		}
+	}
+	next.SyncedSets = fmt.Sprintf("%d/%d", synced, len(next.Sets))
+	next.Conditions = status.ReplaceConditions(old.Conditions, conditions)
+	shrink(next)
+	return next
+}
+
+func connected(cluster *v1alpha1.ManagedCluster, connection fleet.Connection) metav1.Condition {
+	condition := metav1.Condition{
+		Type: v1alpha1.ConditionConnected, ObservedGeneration: cluster.Generation,
+		Status: status.Holds(connection.Up()), Reason: connection.Reason, Message: connection.Message,
+	}
+	if connection.Reason == v1alpha1.ReasonShardDown {
+		condition.Status = metav1.ConditionUnknown
+	}
+	if connection.Reason != "" {
+		return condition
+	}
+	if old := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionConnected); old != nil {
+		return *old
+	}
+	condition.Status, condition.Reason = metav1.ConditionUnknown, v1alpha1.ReasonConnecting
+	return condition
+}
+
+// anotherCluster reports whether the name has come to stand for another cluster.
+func anotherCluster(cluster *v1alpha1.ManagedCluster, connection fleet.Connection) bool {
+	was := cluster.Status.ClusterID
+	return was != "" && connection.Up() && connection.ClusterID != was
+}
+
+func isDuplicate(cluster *v1alpha1.ManagedCluster, connection fleet.Connection) bool {
+	return connected(cluster, connection).Reason == v1alpha1.ReasonDuplicate
+}
+
+// shrink gives up detail, evenly across the sets, until the status fits.
+func shrink(next *v1alpha1.ManagedClusterStatus) {
+	fits := func() bool {
+		encoded, _ := json.Marshal(next)
+		return len(encoded) <= statusLimit
+	}
+	for _, keep := range []int{8, 3, 1, 0} {
+		if fits() {
+			return
+		}
+		for i := range next.Sets {
+			set := &next.Sets[i]
+			set.Attention = slices.Clip(set.Attention[:min(keep, len(set.Attention))])
+		}
+	}
+	if fits() {
+		return
+	}
+	for i := range next.Sets {
+		next.Sets[i].Message = excerpt.Text(next.Sets[i].Message, 80)
+	}
+	for i := range next.Conditions[1:] {
+		next.Conditions[1+i].Message = ""
+	}
+}

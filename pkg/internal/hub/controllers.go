@@ -1,0 +1,86 @@
+package hub
+
+import (
+	"context"
+	"errors"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/metadata"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/clusters"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/registry"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/sets"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/sources"
+	"github.com/crdfleet/crdfleet/pkg/internal/metawatch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source"
+)
+
+// setUpControllers gives each controller what it uses. The manager's client reads
+// ManagedClusters and CRDSets from the cache. Secrets and ConfigMaps are never
+// cached, and are read through its APIReader.
+func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error {
+	meta, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	var (
+		api       = client.WithFieldOwner(mgr.GetClient(), stamp.FieldManager)
+		live      = mgr.GetAPIReader()
+		recorder  = mgr.GetEventRecorder("crdfleet")
+		meters    = metrics.New(ctrlmetrics.Registry, opts.Shard)
+		revisions = revision.NewStore(live, api, opts.Namespace)
+		secrets   = kubeconfigSecrets(live, opts)
+		watch     = &secretWatch{metadata: meta, namespaces: secrets.Namespaces()}
+	)
+	members := &clusters.Controller{
+		Client: api, Recorder: recorder, Secrets: secrets, Revisions: revisions, Metrics: meters,
+		Shard: opts.Shard, ProbeInterval: opts.ProbeInterval, MigrationSettle: opts.MigrationSettle,
+	}
+	watch.changed = append(watch.changed, members.SecretChanged)
+	watch.missed = append(watch.missed, members.SecretsMissed)
+
+	if opts.Shard == "" {
+		members.Others = &clusters.Shards{
+			Leases:      metawatch.Logging(ctrl.Log, meta, coordinationv1.SchemeGroupVersion.WithResource("leases"), opts.Namespace),
+			LeasePrefix: shardLeasePrefix, LeaseDuration: leaseDuration,
+		}
+		registrar := &registry.Registrar{Client: api, Metadata: meta, Recorder: recorder, Secrets: secrets, Discover: opts.Discover}
+		renewer := &registry.Renewer{Cache: api, Writer: api, Recorder: recorder, Secrets: secrets}
+		shelves := &revision.Shelves{Store: revisions}
+		poller := &sources.Controller{
+			Cache: api, Metadata: meta, Revisions: shelves, Metrics: meters, Polls: &sources.Polls{},
+			Env: source.Env{Client: live, Namespace: opts.Namespace, Root: opts.SourceRoot},
+		}
+		summaries := &sets.Controller{Client: api, Recorder: recorder, Revisions: shelves, Polls: poller.Polls, ReleaseTimeout: opts.ReleaseTimeout}
+
+		watch.listed = append(watch.listed, registrar.SecretSeen, renewer.SecretSeen)
+		watch.changed = append(watch.changed, registrar.SecretSeen, renewer.SecretSeen, poller.SecretChanged)
+		watch.missed = append(watch.missed, registrar.SecretsMissed)
+		err = errors.Join(registrar.SetUp(mgr), renewer.SetUp(mgr), poller.SetUp(ctx, mgr), summaries.SetUp(mgr), setUpReceiver(mgr, api, opts))
+	}
+	return errors.Join(err,
+		cached.IndexBySecret(ctx, mgr.GetFieldIndexer(), secrets),
+		members.SetUp(ctx, mgr),
+		mgr.Add(watch),
+		mgr.Add(reportAsLeader(meters, api, opts.Shard)),
+	)
+}
+
+func kubeconfigSecrets(live client.Reader, opts Options) kubeconfig.Secrets {
+	return kubeconfig.Secrets{
+		Namespace: opts.Namespace, Further: opts.SecretNamespaces, Policy: opts.Kubeconfig,
+		Get: func(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
+			secret := &corev1.Secret{}
+			return secret, live.Get(ctx, key, secret)
+		},
+	}
+}

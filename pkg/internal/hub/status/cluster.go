@@ -1,0 +1,18 @@
+package status
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+)
+
+// ServesAll reports whether a cluster serves every CRD of an entry's revision.
+func ServesAll(entry *v1alpha1.SetStatus) bool {
+	return entry.CRDs.Total > 0 && entry.CRDs.Established == entry.CRDs.Total
+}
+
+// Duplicate reports whether a ManagedCluster was last found to be a second name of a cluster.
+func Duplicate(cluster *v1alpha1.ManagedCluster) bool {
+	connected := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionConnected)
+	return connected != nil && connected.Reason == v1alpha1.ReasonDuplicate
+}
