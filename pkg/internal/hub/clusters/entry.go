@@ -12,8 +12,9 @@ import (
 const pendingMessage = "waits for its turn to get the set's newest revision"
 
 // setEntry returns a set's entry in a cluster's status, and whether it says
-// enough about the set's present revision to be mapped to conditions.
-func setEntry(d duty, previous *v1alpha1.SetStatus, report fleet.Report) (v1alpha1.SetStatus, bool) {
+// enough about the set's present revision to be mapped to conditions. mapped says
+// whether the previous entry did.
+func setEntry(d duty, previous *v1alpha1.SetStatus, mapped bool, report fleet.Report) (v1alpha1.SetStatus, bool) {
 	entry := v1alpha1.SetStatus{Name: d.Set.Set, ObservedGeneration: d.Generation, Revision: d.digest}
 	if d.Bundle != nil {
 		entry.CRDs.Total = int32(len(d.Bundle.CRDs()))
@@ -33,8 +34,7 @@ func setEntry(d duty, previous *v1alpha1.SetStatus, report fleet.Report) (v1alph
 	case hasReported && d.workable() && answers(&reported):
 		entry = *reported.DeepCopy()
 	case d.workable() && answers(previous) && (d.pending || previous.State != v1alpha1.StatePending):
-		entry = *previous.DeepCopy()
-		current = entry.Message != awaited(d)
+		entry, current = *previous.DeepCopy(), mapped
 	default:
 		entry.State, entry.Message, current = v1alpha1.StateProgressing, awaited(d), false
 	}
@@ -74,9 +74,11 @@ func migrated(entry *v1alpha1.SetStatus) (objects int64) {
 	return objects
 }
 
+func syncedCondition(set string) string { return set + "/" + v1alpha1.ConditionSynced }
+
 func mappedConditions(cluster *v1alpha1.ManagedCluster, entry v1alpha1.SetStatus) []metav1.Condition {
 	synced := metav1.Condition{
-		Type: entry.Name + "/" + v1alpha1.ConditionSynced, ObservedGeneration: cluster.Generation,
+		Type: syncedCondition(entry.Name), ObservedGeneration: cluster.Generation,
 		Status: status.Holds(entry.State == v1alpha1.StateSynced), Reason: string(entry.State),
 		Message: excerpt.Text(entry.Message, 256),
 	}

@@ -41,7 +41,8 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 		if moved {
 			previous = nil
 		}
-		entry, current := setEntry(d, previous, report)
+		mapped := meta.FindStatusCondition(old.Conditions, syncedCondition(d.Set.Set)) != nil
+		entry, current := setEntry(d, previous, mapped, report)
 		if d.leaving && entry.State == v1alpha1.StateSynced {
 			continue
 		}

@@ -193,3 +193,14 @@ func TestAClusterWhoseWaveHasNotComeIsHeldToWhatItBeganToWrite(t *testing.T) {
 		t.Errorf("status: %+v", status)
 	}
 }
+
+// Another release of the hub may have worded the entry differently.
+func TestAnUnansweredEntryGetsNoConditionsWhateverItsMessage(t *testing.T) {
+	set := viewOf(t, "a", "Widget")
+	cluster := &v1alpha1.ManagedCluster{}
+	cluster.Status = *render(cluster, fleet.Report{Connection: up}, set)
+	cluster.Status.Sets[0].Message = "in other words"
+	if got := render(cluster, fleet.Report{Connection: up}, set); len(got.Conditions) != 1 {
+		t.Errorf("conditions: %+v", got.Conditions)
+	}
+}
