@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/progress"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
@@ -77,12 +78,12 @@ func (r *applyRun) apply(cmd *cobra.Command, set crdsync.Set, wait crdsync.Wait)
 		return report.Fleet{}, err
 	}
 	defer cancel()
-	targets, err := r.clusters.targets()
+	targets, err := r.clusters.choice().Targets()
 	if err != nil {
 		return report.Fleet{}, err
 	}
-	clusters := onEach(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, progress func(crdsync.Result)) (crdsync.Result, error) {
-		return crdsync.Apply(ctx, cfg, set, crdsync.Options{Wait: wait, Progress: progress})
+	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, show func(crdsync.Result)) (crdsync.Result, error) {
+		return crdsync.Apply(ctx, cfg, set, crdsync.Options{Wait: wait, Progress: show})
 	})
 	fleet := report.Fleet{Digest: set.Bundle.Digest(), Clusters: clusters}
 	return fleet, r.output.print(cmd.OutOrStdout(), report.Applied{Fleet: fleet})

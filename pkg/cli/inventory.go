@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
 )
 
@@ -61,11 +58,11 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 		return err
 	}
 
-	found := inventory.New(readEach(ctx, targets, inventory.NewReader(patterns, r.objects)))
+	found := inventory.Take(ctx, targets, patterns, r.objects)
 	if r.output.format.value == formatCSV {
 		err = found.WriteCSV(cmd.OutOrStdout())
 	} else {
-		err = r.output.outputFlag.print(cmd.OutOrStdout(), inventoryView{Inventory: found, objects: r.objects, full: r.output.full})
+		err = r.output.outputFlag.print(cmd.OutOrStdout(), inventory.Table{Inventory: found, Objects: r.objects, Full: r.output.full})
 	}
 	if err != nil {
 		return err
@@ -75,53 +72,16 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 			printNote(cmd, "%q matches no CRD of the clusters that were read; use a whole name, or * for any text", pattern)
 		}
 	}
-	return inventoryGaps(found)
+	return found.Gaps()
 }
 
-func (r *inventoryRun) targets(ctx context.Context, cmd *cobra.Command) ([]target, error) {
+func (r *inventoryRun) targets(ctx context.Context, cmd *cobra.Command) ([]contexts.Target, error) {
 	if !r.members.chosen(cmd) {
-		return r.contexts.targets()
+		return r.contexts.choice().Targets()
 	}
 	hub, err := r.members.hub(&r.contexts)
 	if err != nil {
 		return nil, err
 	}
 	return r.members.targets(ctx, cmd, hub)
-}
-
-// readEach reads all targets at once. The reader bounds the memory that takes.
-func readEach(ctx context.Context, targets []target, reader *inventory.Reader) []inventory.Reading {
-	readings := make([]inventory.Reading, len(targets))
-	var running sync.WaitGroup
-	for i, target := range targets {
-		running.Go(func() {
-			reading := inventory.Reading{Cluster: target.name}
-			cfg, err := target.config()
-			if err == nil {
-				reading.Sightings, err = reader.Read(ctx, cfg)
-			}
-			if err != nil {
-				reading.Err = cmp.Or(context.Cause(ctx), err)
-			}
-			readings[i] = reading
-		})
-	}
-	running.Wait()
-	return readings
-}
-
-// inventoryGaps keeps a script from taking a part of the answer for all of it.
-func inventoryGaps(found inventory.Inventory) error {
-	var gaps []error
-	var unread []string
-	for _, cluster := range found.Unread() {
-		unread = append(unread, cluster.Name)
-	}
-	if len(unread) > 0 {
-		gaps = append(gaps, fmt.Errorf("could not read %s", excerpt.List(unread, inventoryListLimit)))
-	}
-	if failed := len(found.Uncounted()); failed > 0 {
-		gaps = append(gaps, fmt.Errorf("%s of objects failed", excerpt.Count(failed, "count")))
-	}
-	return errors.Join(gaps...)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
@@ -82,11 +80,11 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 		return err
 	}
 	defer cancel()
-	hub, err := newHubClient(&r.hub)
+	membership, err := r.membership(name)
 	if err != nil {
 		return err
 	}
-	cfg, err := r.memberConfig()
+	cfg, err := r.memberConfig(r.memberContext)
 	if err != nil {
 		return err
 	}
@@ -94,34 +92,7 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	member, err := join.Reach(ctx, cfg)
-	if err != nil {
-		return err
-	}
-
-	// The hub may renew the token meanwhile, and every step can be run twice.
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		secret, err := r.joinedSecret(ctx, hub, name)
-		if err != nil {
-			return err
-		}
-		if !member.Matches(&secret.ObjectMeta) {
-			return fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %s first", name, r.memberContext, name)
-		}
-		r.registration().Mark(&secret.ObjectMeta)
-		// A hub that would refuse the Secret should not cost the member an account.
-		if err := saveSecret(ctx, hub, secret, metav1.DryRunAll); err != nil {
-			return err
-		}
-		if err := member.Grant(ctx, name, r.rights); err != nil {
-			return err
-		}
-		if err := member.Issue(ctx, secret, endpoint); err != nil {
-			return err
-		}
-		return saveSecret(ctx, hub, secret)
-	})
-	if err != nil {
+	if err := membership.Join(ctx, cfg, endpoint, r.registration(), r.rights); err != nil {
 		return err
 	}
 	if endpoint.InsecureSkipTLSVerify {
@@ -132,18 +103,6 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s has joined, at %s. crdfleet status shows whether the hub reaches it there.\n", name, endpoint.Server)
 	return err
-}
-
-func saveSecret(ctx context.Context, hub *hubClient, secret *corev1.Secret, dryRun ...string) (err error) {
-	if secrets := hub.core.Secrets(secret.Namespace); secret.UID == "" {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{DryRun: dryRun})
-	} else {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{DryRun: dryRun})
-	}
-	if err != nil {
-		return fmt.Errorf("writing Secret %s/%s to the hub: %w", secret.Namespace, secret.Name, err)
-	}
-	return nil
 }
 
 func (r *joinRun) printObjects(w io.Writer, name string) error {

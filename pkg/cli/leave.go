@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"cmp"
-	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
 )
@@ -43,32 +39,16 @@ func (r *leaveRun) leave(cmd *cobra.Command, name string) error {
 		return err
 	}
 	defer cancel()
-	hub, err := newHubClient(&r.hub)
+	membership, err := r.membership(name)
 	if err != nil {
 		return err
 	}
-	secret, err := r.joinedSecret(ctx, hub, name)
-	if err != nil {
-		return err
-	}
-	joinedFrom, joined := join.Context(&secret.ObjectMeta)
-	if !joined && r.memberContext == "" {
+	err = membership.Leave(ctx, join.Departure{HubOnly: r.hubOnly, Context: r.memberContext, Config: r.memberConfig})
+	if errors.Is(err, join.ErrNotJoined) {
 		printNote(cmd, "the hub has no Secret %s/%s, so there is nothing to undo there; --member-context removes an account that was left behind", r.namespace, name)
 		return nil
-	}
-	r.memberContext = cmp.Or(r.memberContext, joinedFrom)
-
-	// The Secret goes last, since a second attempt needs it to find the member.
-	if !r.hubOnly {
-		if err := r.revoke(ctx, secret); err != nil {
-			return fmt.Errorf("%w\nName the cluster with --member-context, or if it is out of reach, deregister it with --hub-only", err)
-		}
-	}
-	if joined {
-		err := hub.core.Secrets(r.namespace).Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(string(secret.UID)))
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting Secret %s/%s from the hub: %w", r.namespace, name, err)
-		}
+	} else if err != nil {
+		return err
 	}
 	if r.hubOnly {
 		printNote(cmd, "ServiceAccount %s/%s and its roles remain on the cluster; crdfleet leave %s --member-context CONTEXT removes them",
@@ -76,19 +56,4 @@ func (r *leaveRun) leave(cmd *cobra.Command, name string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s has left, and keeps its CRDs.\n", name)
 	return err
-}
-
-func (r *leaveRun) revoke(ctx context.Context, secret *corev1.Secret) error {
-	cfg, err := r.memberConfig()
-	if err != nil {
-		return err
-	}
-	member, err := join.Reach(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	if !member.Matches(&secret.ObjectMeta) {
-		return fmt.Errorf("context %s leads to another cluster than the one that joined as %s", r.memberContext, secret.Name)
-	}
-	return member.Revoke(ctx, secret.Name)
 }

@@ -19,7 +19,7 @@ const (
 
 // view is a command's result. Its JSON form is a contract with scripts.
 type view interface {
-	describe(page *terminal.Page)
+	Describe(page *terminal.Page)
 }
 
 // outputFlag is -o.
@@ -37,7 +37,7 @@ func (o *outputFlag) render(w io.Writer, v view) (string, error) {
 		return encodeJSON(v)
 	}
 	page := terminal.NewPage(w)
-	v.describe(page)
+	v.Describe(page)
 	return page.String(), nil
 }
 

@@ -8,6 +8,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/progress"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
@@ -56,17 +59,17 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 	}
 	defer cancel()
 
-	var targets []target
+	var targets []contexts.Target
 	if r.members.chosen(cmd) {
 		targets, err = r.consultHub(ctx, cmd, &set)
 	} else {
-		targets, err = r.contexts.targets()
+		targets, err = r.contexts.choice().Targets()
 	}
 	if err != nil {
 		return err
 	}
 
-	clusters := onEach(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, _ func(crdsync.Result)) (crdsync.Result, error) {
+	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, _ func(crdsync.Result)) (crdsync.Result, error) {
 		return crdsync.Plan(ctx, cfg, set)
 	})
 	fleet := report.Fleet{Digest: set.Bundle.Digest(), Clusters: clusters}
@@ -78,7 +81,7 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 }
 
 // consultHub returns the selected members, and has set judged as the hub would judge it.
-func (r *planRun) consultHub(ctx context.Context, cmd *cobra.Command, set *crdsync.Set) ([]target, error) {
+func (r *planRun) consultHub(ctx context.Context, cmd *cobra.Command, set *crdsync.Set) ([]contexts.Target, error) {
 	hub, err := r.members.hub(&r.contexts)
 	if err != nil {
 		return nil, err
@@ -87,8 +90,8 @@ func (r *planRun) consultHub(ctx context.Context, cmd *cobra.Command, set *crdsy
 	if err != nil || !cmd.Flags().Changed("set") {
 		return targets, err
 	}
-	onHub, err := hub.set(ctx, set.Name)
-	if errors.Is(err, noSetError(set.Name)) {
+	onHub, err := hub.Set(ctx, set.Name)
+	if errors.Is(err, hubclient.NoSetError(set.Name)) {
 		printNote(cmd, "the hub has no set %s, so the flags alone give the policy", set.Name)
 		return targets, nil
 	} else if err != nil {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 )
 
 func newResumeCommand() *cobra.Command {
@@ -11,8 +13,7 @@ func newResumeCommand() *cobra.Command {
 		Use:   "resume SET",
 		Short: "Have a set follow its source again, after suspend or rollback",
 		Args:  cobra.ExactArgs(1),
-	}, func(set *v1alpha1.CRDSet, _ []string) (string, error) {
-		set.Spec.Suspend, set.Spec.PinnedRevision = false, ""
-		return "follows its source", nil
+	}, func(ctx context.Context, hub *hubclient.Client, args []string) (string, error) {
+		return "follows its source", hub.Resume(ctx, args[0])
 	})
 }

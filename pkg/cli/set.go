@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 )
 
 // setFlags describe a set. plan and apply share them, so that both judge alike.
@@ -25,7 +25,7 @@ func (f *setFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *setFlags) load(cmd *cobra.Command) (crdsync.Set, error) {
-	if err := validateSetName(f.name); err != nil {
+	if err := hubclient.ValidateSetName(f.name); err != nil {
 		return crdsync.Set{}, fmt.Errorf("--set: %w", err)
 	}
 	content, err := f.files.load(cmd)
@@ -35,12 +35,4 @@ func (f *setFlags) load(cmd *cobra.Command) (crdsync.Set, error) {
 	set := crdsync.Set{Name: f.name, Bundle: content.Bundle, Origin: content.Origin, ChangeCause: content.ChangeCause}
 	set.Policy, set.Waivers = f.policy.over(v1alpha1.Policy{}, nil)
 	return set, nil
-}
-
-// validateSetName accepts what a CRDSet may be called, so that a hub can take the set over.
-func validateSetName(name string) error {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(validation.IsValidLabelValue(name)) > 0 {
-		return fmt.Errorf("%q is not a set's name: use up to 63 lower-case letters, digits, '-' and '.'", name)
-	}
-	return nil
 }

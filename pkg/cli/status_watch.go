@@ -7,17 +7,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/status"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
 // watchStatus shows the status whenever it changes, until it is interrupted.
-func watchStatus(cmd *cobra.Command, client *hubClient, output *outputFlag, only string) error {
+func watchStatus(cmd *cobra.Command, client *hubclient.Client, output *outputFlag, only string) error {
 	frames := &framePrinter{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), output: output}
 	if !output.isJSON() {
 		frames.screen = terminal.NewScreen(frames.stdout)
 	}
-	return client.watch(cmd.Context(), func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error {
-		return frames.print(newStatusReport(sets, clusters, only), lost)
+	return client.Watch(cmd.Context(), func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error {
+		return frames.print(status.New(sets, clusters, only), lost)
 	})
 }
 
@@ -32,8 +34,8 @@ type framePrinter struct {
 	wasLost bool
 }
 
-func (p *framePrinter) print(status statusReport, lost bool) error {
-	frame, err := p.output.render(p.stdout, status)
+func (p *framePrinter) print(report status.Report, lost bool) error {
+	frame, err := p.output.render(p.stdout, report)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 )
 
 func newSuspendCommand() *cobra.Command {
@@ -12,8 +14,7 @@ func newSuspendCommand() *cobra.Command {
 		Short: "Stop a set from reading its source and writing to clusters",
 		Long:  "Stop a set from reading its source and writing to clusters, until resume. Drift is still reported.",
 		Args:  cobra.ExactArgs(1),
-	}, func(set *v1alpha1.CRDSet, _ []string) (string, error) {
-		set.Spec.Suspend = true
-		return "suspended", nil
+	}, func(ctx context.Context, hub *hubclient.Client, args []string) (string, error) {
+		return "suspended", hub.Suspend(ctx, args[0])
 	})
 }

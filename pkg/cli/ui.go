@@ -26,12 +26,12 @@ The page has no login, so every user of this machine can read it.`,
 		Example: "  crdfleet ui --context hub",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := newHubClient(&cluster)
+			client, err := cluster.hub()
 			if err != nil {
 				return err
 			}
 			// A watch would retry a mistake for ever.
-			if _, _, err := client.fleet(cmd.Context()); err != nil {
+			if _, _, err := client.Objects(cmd.Context()); err != nil {
 				return err
 			}
 			hub, err := describeHub(&cluster)
@@ -47,7 +47,7 @@ The page has no login, so every user of this machine can read it.`,
 			server := ui.New(hub)
 			group, ctx := errgroup.WithContext(cmd.Context())
 			group.Go(func() error { return server.Serve(ctx, listener) })
-			group.Go(func() error { return client.watch(ctx, server.Show) })
+			group.Go(func() error { return client.Watch(ctx, server.Show) })
 			return group.Wait()
 		},
 	}
@@ -59,11 +59,11 @@ The page has no login, so every user of this machine can read it.`,
 // describeHub pins down the hub for the page's commands. They are pasted later,
 // in a shell that may have another folder and another current context.
 func describeHub(cluster *contextFlags) (ui.Hub, error) {
-	targets, err := cluster.targets()
+	targets, err := cluster.choice().Targets()
 	if err != nil {
 		return ui.Hub{}, err
 	}
-	hub := ui.Hub{Context: targets[0].name}
+	hub := ui.Hub{Context: targets[0].Name}
 	if cluster.kubeconfig != "" {
 		hub.Kubeconfig, err = filepath.Abs(cluster.kubeconfig)
 	}

@@ -38,12 +38,12 @@ func currentBuild() build {
 	return b
 }
 
-func (b build) describe(page *terminal.Page) {
+func (b build) Describe(page *terminal.Page) {
 	details := b.GoVersion + ", " + b.Platform
 	if b.Commit != "" {
 		details = fmt.Sprintf("commit %.12s, %s", b.Commit, details)
 	}
-	page.Line(plain("crdfleet %s (%s)", b.Version, details))
+	page.Line(terminal.Plainf("crdfleet %s (%s)", b.Version, details))
 }
 
 func newVersionCommand() *cobra.Command {

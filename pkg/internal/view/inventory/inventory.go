@@ -4,8 +4,14 @@ package inventory
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
 // Inventory is what a number of clusters have. Its JSON form is a contract with scripts.
@@ -36,32 +42,48 @@ type Variant struct {
 	Clusters []Copy `json:"clusters"`
 }
 
-// Reading is the outcome of [Reader.Read] on one cluster.
-type Reading struct {
-	Cluster   string
-	Sightings []Sighting
-	Err       error
+// Take reads all targets at once. The reader bounds the memory that takes.
+func Take(ctx context.Context, targets []contexts.Target, patterns Patterns, countObjects bool) Inventory {
+	reader := newReader(patterns, countObjects)
+	return group(contexts.Each(targets, func(target contexts.Target) reading {
+		read := reading{cluster: target.Name}
+		cfg, err := target.Config()
+		if err == nil {
+			read.sightings, err = reader.Read(ctx, cfg)
+		}
+		if err != nil {
+			read.err = cmp.Or(context.Cause(ctx), err)
+		}
+		return read
+	}))
 }
 
-// New groups readings by CRD and content. Clusters keep their order.
-func New(readings []Reading) Inventory {
+// reading is what one cluster showed.
+type reading struct {
+	cluster   string
+	sightings []sighting
+	err       error
+}
+
+// group sorts readings by CRD and content. Clusters keep their order.
+func group(readings []reading) Inventory {
 	inventory := Inventory{Clusters: []Cluster{}, CRDs: []CRD{}}
 	var read []string
 	variants := map[string][]Variant{}
 	for _, reading := range readings {
-		if reading.Err != nil {
-			inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.Cluster, Error: reading.Err.Error()})
+		if reading.err != nil {
+			inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.cluster, Error: reading.err.Error()})
 			continue
 		}
-		inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.Cluster})
-		read = append(read, reading.Cluster)
-		for _, seen := range reading.Sightings {
+		inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.cluster})
+		read = append(read, reading.cluster)
+		for _, seen := range reading.sightings {
 			known := variants[seen.crd]
 			i := slices.IndexFunc(known, func(v Variant) bool { return v.Digest == seen.content.Digest })
 			if i < 0 {
 				i, known = len(known), append(known, Variant{Content: seen.content})
 			}
-			seen.here.Name = reading.Cluster
+			seen.here.Name = reading.cluster
 			known[i].Clusters = append(known[i].Clusters, seen.here)
 			variants[seen.crd] = known
 		}
@@ -102,4 +124,21 @@ func (inv Inventory) Uncounted() []string {
 		}
 	}
 	return failures
+}
+
+// Gaps returns an error for whatever could not be seen, so that no script takes a
+// part of the answer for all of it.
+func (inv Inventory) Gaps() error {
+	var gaps []error
+	var unread []string
+	for _, cluster := range inv.Unread() {
+		unread = append(unread, cluster.Name)
+	}
+	if len(unread) > 0 {
+		gaps = append(gaps, fmt.Errorf("could not read %s", excerpt.List(unread, listLimit)))
+	}
+	if failed := len(inv.Uncounted()); failed > 0 {
+		gaps = append(gaps, fmt.Errorf("%s of objects failed", excerpt.Count(failed, "count")))
+	}
+	return errors.Join(gaps...)
 }

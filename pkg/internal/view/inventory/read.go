@@ -29,22 +29,22 @@ const (
 	requestTimeout     = 65 * time.Second
 )
 
-// Reader reads any number of clusters at once, with a bound on the CRDs that it
+// reader reads any number of clusters at once, with a bound on the CRDs that it
 // holds for all of them together.
-type Reader struct {
+type reader struct {
 	patterns     Patterns
 	countObjects bool
 	budget       *budget.Budget
 }
 
-// NewReader returns a Reader of the CRDs that match patterns.
-func NewReader(patterns Patterns, countObjects bool) *Reader {
-	return &Reader{patterns: patterns, countObjects: countObjects, budget: budget.New(bytesInFlight, 0, patience)}
+// newReader returns a Reader of the CRDs that match patterns.
+func newReader(patterns Patterns, countObjects bool) *reader {
+	return &reader{patterns: patterns, countObjects: countObjects, budget: budget.New(bytesInFlight, 0, patience)}
 }
 
 // Read returns all of a cluster's matching CRDs, or an error: a part of them
 // would make the others look missing.
-func (r *Reader) Read(ctx context.Context, cfg *rest.Config) ([]Sighting, error) {
+func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]sighting, error) {
 	conn, err := connect(cfg, r.budget.NewAccount())
 	if err != nil {
 		return nil, fmt.Errorf("making a client: %w", err)
@@ -53,7 +53,7 @@ func (r *Reader) Read(ctx context.Context, cfg *rest.Config) ([]Sighting, error)
 	if err != nil {
 		return nil, fmt.Errorf("listing CRDs: %w", err)
 	}
-	sightings := make([]Sighting, len(names))
+	sightings := make([]sighting, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsPerCluster)
 	for i, name := range names {
@@ -74,7 +74,7 @@ func (r *Reader) Read(ctx context.Context, cfg *rest.Config) ([]Sighting, error)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(sightings, func(seen Sighting) bool { return seen.crd == "" }), nil
+	return slices.DeleteFunc(sightings, func(seen sighting) bool { return seen.crd == "" }), nil
 }
 
 // connection reaches one cluster.
@@ -119,7 +119,7 @@ func (c connection) names(ctx context.Context, patterns Patterns) ([]string, err
 	return slices.Compact(names), err
 }
 
-func (c connection) get(ctx context.Context, name string) (seen Sighting, err error) {
+func (c connection) get(ctx context.Context, name string) (seen sighting, err error) {
 	err = c.account.Spend(ctx, crdBytes, func() error {
 		crd, err := c.crds.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
@@ -132,7 +132,7 @@ func (c connection) get(ctx context.Context, name string) (seen Sighting, err er
 }
 
 // count adds the number of objects to seen, or the reason why there is none.
-func (c connection) count(ctx context.Context, seen *Sighting) {
+func (c connection) count(ctx context.Context, seen *sighting) {
 	served, version := seen.content.ServedVersions, seen.content.StorageVersion
 	if len(served) == 0 {
 		seen.here.Error = "counting objects: no version is served"

@@ -21,8 +21,8 @@ import (
 // markLimit bounds what is kept of an annotation, which may have 256 KiB.
 const markLimit = 200
 
-// Sighting is the little that is kept of one CRD on one cluster.
-type Sighting struct {
+// sighting is the little that is kept of one CRD on one cluster.
+type sighting struct {
 	crd     string
 	content Content
 	here    Copy
@@ -55,14 +55,14 @@ type Copy struct {
 }
 
 // sight sums up crd, and changes it on the way.
-func sight(crd *apiextensionsv1.CustomResourceDefinition) (Sighting, error) {
+func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
 	manifest.Normalize(crd)
 	if webhook := crd.Spec.Conversion.Webhook; webhook != nil && webhook.ClientConfig != nil {
 		webhook.ClientConfig.CABundle = nil
 	}
 	spec, err := json.Marshal(crd.Spec)
 	if err != nil {
-		return Sighting{}, fmt.Errorf("encoding its spec: %w", err)
+		return sighting{}, fmt.Errorf("encoding its spec: %w", err)
 	}
 	content := Content{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(spec)), ServedVersions: []string{}}
 	for _, version := range crd.Spec.Versions {
@@ -74,7 +74,7 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (Sighting, error) {
 		}
 	}
 	stored := append([]string{}, crd.Status.StoredVersions...)
-	return Sighting{crd: crd.Name, content: content, here: Copy{
+	return sighting{crd: crd.Name, content: content, here: Copy{
 		Release:          excerpt.Text(release(&crd.ObjectMeta), markLimit),
 		Origin:           excerpt.Text(stamp.Read(&crd.ObjectMeta).Origin, markLimit),
 		Owner:            excerpt.Text(owner(&crd.ObjectMeta), markLimit),

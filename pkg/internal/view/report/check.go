@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
@@ -21,6 +22,16 @@ type Check struct {
 
 // Findings returns the findings of all CRDs.
 func (c Check) Findings() []v1alpha1.Finding { return findingsOf(c.CRDs) }
+
+// Blocked names the CRDs that have a blocker.
+func (c Check) Blocked() (names []string) {
+	for _, crd := range c.CRDs {
+		if slices.ContainsFunc(crd.Findings, func(f v1alpha1.Finding) bool { return f.Severity == v1alpha1.SeverityBlocker }) {
+			names = append(names, crd.Name)
+		}
+	}
+	return names
+}
 
 // Outline implements [Outliner].
 func (c Check) Outline() Outline {

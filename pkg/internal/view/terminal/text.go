@@ -3,6 +3,7 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -51,6 +52,11 @@ type Text struct {
 // Text returns content in this style.
 func (s Style) Text(content string) Text {
 	return Text{content: Escape(content), style: s}
+}
+
+// Plainf formats text that has no style.
+func Plainf(format string, args ...any) Text {
+	return Plain.Text(fmt.Sprintf(format, args...))
 }
 
 var sgr = regexp.MustCompile("\x1b\\[[0-9]*m")

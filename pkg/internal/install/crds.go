@@ -1,4 +1,4 @@
-package cli
+package install
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/manifests"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
@@ -25,59 +25,20 @@ const (
 	ownOrigin = "crdfleet "
 )
 
-// ownCRDRun installs CRDSet and ManagedCluster with crdfleet's own engine.
-type ownCRDRun struct {
-	applyRun
-	downgrade bool
-}
-
-func (r *ownCRDRun) addTo(cmd *cobra.Command) {
-	r.applyRun.addTo(cmd, shortTimeout)
-	r.clusters.addOneTo(cmd)
-	cmd.Flags().BoolVar(&r.downgrade, "downgrade-crds", false, "replace CRDs that a newer crdfleet installed")
-}
-
-// install leaves a newer release's CRDs alone. Every hub pod runs it as it starts,
-// and in a rolling update an old pod may start after a new one.
-func (r *ownCRDRun) install(cmd *cobra.Command) error {
+// CRDs returns CRDSet and ManagedCluster, as the set of this version of crdfleet.
+func CRDs(version string) (crdsync.Set, error) {
 	files, err := ownCRDs()
 	if err != nil {
-		return err
+		return crdsync.Set{}, err
 	}
 	bundle, err := manifest.Parse(files...)
-	if err != nil {
-		return err
-	}
-	own := currentBuild().Version
-	if !r.downgrade {
-		newer, err := r.newerRelease(cmd.Context(), own)
-		if err != nil {
-			return err
-		}
-		if newer != nil {
-			cmd.PrintErrf("Kept the CRDs of crdfleet %s, which is newer than %s; --downgrade-crds replaces them.\n", newer.Original(), own)
-			return nil
-		}
-	}
-	fleet, err := r.apply(cmd, crdsync.Set{Name: ownSet, Bundle: bundle, Origin: ownOrigin + own}, crdsync.WaitSynced)
-	if err != nil {
-		return err
-	}
-	return verdict(fleet)
+	return crdsync.Set{Name: ownSet, Bundle: bundle, Origin: ownOrigin + version}, err
 }
 
-// newerRelease returns the version that wrote the cluster's CRDs, if it is known
-// to be later than own.
-func (r *ownCRDRun) newerRelease(ctx context.Context, own string) (*semver.Version, error) {
-	ctx, cancel, err := r.timeout.start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer cancel()
-	cfg, err := r.clusters.restConfig()
-	if err != nil {
-		return nil, err
-	}
+// NewerRelease returns the version that wrote the cluster's CRDs, if it is known
+// to be later than own. Every hub pod installs them as it starts, and in a rolling
+// update an old pod may start after a new one.
+func NewerRelease(ctx context.Context, cfg *rest.Config, own string) (*semver.Version, error) {
 	cluster, err := member.Connect(cfg, nil)
 	if err != nil {
 		return nil, err
@@ -123,7 +84,8 @@ func ownCRDs() ([]manifest.File, error) {
 	return files, nil
 }
 
-func printOwnCRDs(w io.Writer) error {
+// WriteCRDs writes CRDSet and ManagedCluster as one file.
+func WriteCRDs(w io.Writer) error {
 	files, err := ownCRDs()
 	if err != nil {
 		return err

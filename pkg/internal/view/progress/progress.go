@@ -1,11 +1,14 @@
-package cli
+// Package progress runs a command's work on its clusters, and shows how far each has come.
+package progress
 
 import (
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
@@ -13,20 +16,20 @@ import (
 // countInterval keeps a migration's ever-changing count from flooding a log.
 const countInterval = 5 * time.Second
 
-// progressBoard shows a row for each cluster: redrawn in place on a terminal,
+// board shows a row for each cluster: redrawn in place on a terminal,
 // and otherwise printed whenever it changes. Failing to show progress is no
 // reason to stop half-way, so write errors are ignored.
-type progressBoard struct {
+type board struct {
 	out    io.Writer
 	screen *terminal.Screen // nil unless out is a terminal
 
 	mu   sync.Mutex
-	rows []progressRow
+	rows []row
 	// printed has the time of each row's last line.
 	printed []time.Time
 }
 
-type progressRow struct {
+type row struct {
 	cluster string
 	state   v1alpha1.State
 	detail  string
@@ -34,14 +37,14 @@ type progressRow struct {
 }
 
 // counting reports whether objects are being rewritten.
-func (r progressRow) counting() bool {
+func (r row) counting() bool {
 	return r.state == v1alpha1.StateMigrating && r.objects.Total > 0
 }
 
-func newProgressBoard(out io.Writer, targets []target) *progressBoard {
-	b := &progressBoard{out: out, screen: terminal.NewScreen(out), printed: make([]time.Time, len(targets))}
+func newBoard(out io.Writer, targets []contexts.Target) *board {
+	b := &board{out: out, screen: terminal.NewScreen(out), printed: make([]time.Time, len(targets))}
 	for _, target := range targets {
-		b.rows = append(b.rows, progressRow{cluster: target.name, state: v1alpha1.StateProgressing, detail: "connecting"})
+		b.rows = append(b.rows, row{cluster: target.Name, state: v1alpha1.StateProgressing, detail: "connecting"})
 	}
 	if b.screen != nil {
 		b.redraw()
@@ -49,36 +52,37 @@ func newProgressBoard(out io.Writer, targets []target) *progressBoard {
 	return b
 }
 
-func (b *progressBoard) update(i int, cluster report.Cluster) {
-	row := progressRow{cluster: cluster.Name, state: cluster.State, detail: cluster.Progress(), objects: cluster.Migration()}
+func (b *board) update(cluster report.Cluster) {
+	next := row{cluster: cluster.Name, state: cluster.State, detail: cluster.Progress(), objects: cluster.Migration()}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.rows[i] == row {
+	i := slices.IndexFunc(b.rows, func(r row) bool { return r.cluster == cluster.Name })
+	if b.rows[i] == next {
 		return
 	}
-	if b.screen == nil && b.rows[i].counting() && row.counting() && time.Since(b.printed[i]) < countInterval {
+	if b.screen == nil && b.rows[i].counting() && next.counting() && time.Since(b.printed[i]) < countInterval {
 		return
 	}
-	b.rows[i] = row
+	b.rows[i] = next
 	if b.screen != nil {
 		b.redraw()
 		return
 	}
 	b.printed[i] = time.Now()
 	page := terminal.NewPage(b.out)
-	page.Line(plain("%s: %s: %s", row.cluster, row.state, row.detail))
+	page.Line(terminal.Plainf("%s: %s: %s", next.cluster, next.state, next.detail))
 	_, _ = io.WriteString(b.out, page.String())
 }
 
-func (b *progressBoard) redraw() {
+func (b *board) redraw() {
 	var rows [][]terminal.Text
 	for _, row := range b.rows {
 		detail := terminal.Faint.Text(row.detail)
 		if row.counting() {
-			detail = plain("%s %s", terminal.Bar(row.objects.Done, row.objects.Total), row.detail)
+			detail = terminal.Plainf("%s %s", terminal.Bar(row.objects.Done, row.objects.Total), row.detail)
 		}
-		rows = append(rows, []terminal.Text{plain("%s", row.cluster), report.StateText(row.state), detail})
+		rows = append(rows, []terminal.Text{terminal.Plainf("%s", row.cluster), report.StateText(row.state), detail})
 	}
 	page := terminal.NewPage(b.out)
 	page.Table(nil, rows)
@@ -86,7 +90,7 @@ func (b *progressBoard) redraw() {
 }
 
 // erase makes way for the result.
-func (b *progressBoard) erase() {
+func (b *board) erase() {
 	if b.screen != nil {
 		_ = b.screen.Draw("")
 	}

@@ -1,4 +1,4 @@
-package cli
+package status
 
 import (
 	"cmp"
@@ -15,9 +15,10 @@ import (
 // absent fills a cell that has nothing to show.
 const absent = "-"
 
-func (r statusReport) describe(page *terminal.Page) {
+// Describe writes the report for people.
+func (r Report) Describe(page *terminal.Page) {
 	if r.only != "" && len(r.Sets) == 0 {
-		page.Line(plain("The set %s has been deleted.", r.only))
+		page.Line(terminal.Plainf("The set %s has been deleted.", r.only))
 		return
 	}
 	r.describeSets(page)
@@ -31,16 +32,16 @@ func (r statusReport) describe(page *terminal.Page) {
 	r.describeNotes(page)
 }
 
-func (r statusReport) describeSets(page *terminal.Page) {
+func (r Report) describeSets(page *terminal.Page) {
 	if len(r.Sets) == 0 {
-		page.Line(plain("No sets yet. Create a CRDSet to say which CRDs go where."))
+		page.Line(terminal.Plainf("No sets yet. Create a CRDSet to say which CRDs go where."))
 		return
 	}
 	var rows [][]terminal.Text
 	for _, set := range r.Sets {
 		crds, synced, revision, origin := absent, absent, absent, absent
 		if set.Revision != nil {
-			crds, revision, origin = fmt.Sprint(set.CRDs), excerpt.Digest(set.Revision.Digest), shortOrigin(set.Revision.Origin)
+			crds, revision, origin = fmt.Sprint(set.CRDs), excerpt.Digest(set.Revision.Digest), excerpt.Origin(set.Revision.Origin)
 		}
 		if set.Clusters != nil {
 			synced = fmt.Sprintf("%d/%d synced", set.Clusters.Synced, set.Clusters.Total)
@@ -52,15 +53,15 @@ func (r statusReport) describeSets(page *terminal.Page) {
 			name += " (observing)"
 		}
 		rows = append(rows, []terminal.Text{
-			plain("%s", name), conditionText(set.ready), plain("%s", crds), plain("%s", synced), plain("%s", revision), terminal.Faint.Text(origin),
+			terminal.Plainf("%s", name), conditionText(set.ready), terminal.Plainf("%s", crds), terminal.Plainf("%s", synced), terminal.Plainf("%s", revision), terminal.Faint.Text(origin),
 		})
 	}
 	page.Table([]string{"SET", "STATE", "CRDS", "CLUSTERS", "REVISION", "ORIGIN"}, rows)
 }
 
-func (r statusReport) describeClusters(page *terminal.Page) {
+func (r Report) describeClusters(page *terminal.Page) {
 	if len(r.Clusters) == 0 {
-		page.Line(plain("No clusters yet. Label a kubeconfig Secret %s=true to register one.", v1alpha1.LabelCluster))
+		page.Line(terminal.Plainf("No clusters yet. Label a kubeconfig Secret %s=true to register one.", v1alpha1.LabelCluster))
 		return
 	}
 	var rows [][]terminal.Text
@@ -70,26 +71,26 @@ func (r statusReport) describeClusters(page *terminal.Page) {
 			synced = cluster.SyncedSets + " synced"
 		}
 		rows = append(rows, []terminal.Text{
-			cluster.title(), conditionText(cluster.connected), plain("%s", cmp.Or(cluster.KubernetesVersion, absent)), plain("%s", synced),
+			cluster.title(), conditionText(cluster.connected), terminal.Plainf("%s", cmp.Or(cluster.KubernetesVersion, absent)), terminal.Plainf("%s", synced),
 		})
 	}
 	page.Table([]string{"CLUSTER", "CONNECTION", "VERSION", "SETS"}, rows)
 }
 
-func (r statusReport) describeSetOnClusters(page *terminal.Page) {
+func (r Report) describeSetOnClusters(page *terminal.Page) {
 	if revision := r.Sets[0].Revision; revision != nil && revision.ChangeCause != "" {
-		page.Line(terminal.Bold.Text("Change:"), plain("%s", revision.ChangeCause))
+		page.Line(terminal.Bold.Text("Change:"), terminal.Plainf("%s", revision.ChangeCause))
 		page.Line()
 	}
 	if len(r.Clusters) == 0 {
-		page.Line(plain("No cluster reports on this set."))
+		page.Line(terminal.Plainf("No cluster reports on this set."))
 		return
 	}
 	var rows [][]terminal.Text
 	for _, cluster := range r.Clusters {
 		set := cluster.Sets[0]
 		rows = append(rows, []terminal.Text{
-			cluster.title(), report.StateText(set.State), plain("%d/%d synced", set.CRDs.Synced, set.CRDs.Total), plain("%s", cmp.Or(excerpt.Digest(set.Revision), absent)),
+			cluster.title(), report.StateText(set.State), terminal.Plainf("%d/%d synced", set.CRDs.Synced, set.CRDs.Total), terminal.Plainf("%s", cmp.Or(excerpt.Digest(set.Revision), absent)),
 		})
 	}
 	page.Table([]string{"CLUSTER", "STATE", "CRDS", "REVISION"}, rows)
@@ -97,7 +98,7 @@ func (r statusReport) describeSetOnClusters(page *terminal.Page) {
 
 // describeNotes explains whatever the tables do not show as well. Single CRDs
 // are left to the view of one set.
-func (r statusReport) describeNotes(page *terminal.Page) {
+func (r Report) describeNotes(page *terminal.Page) {
 	first := true
 	note := func(subject string, state terminal.Text, message string) {
 		if first {
@@ -107,7 +108,7 @@ func (r statusReport) describeNotes(page *terminal.Page) {
 		if message != "" {
 			message = "(" + message + ")"
 		}
-		page.Line(terminal.Bold.Text(subject+":"), state, plain("%s", message))
+		page.Line(terminal.Bold.Text(subject+":"), state, terminal.Plainf("%s", message))
 	}
 
 	for _, set := range r.Sets {
@@ -138,9 +139,9 @@ func describeAttention(page *terminal.Page, crds []v1alpha1.CRDStatus) {
 		if len(crd.Findings) > 0 && crd.State == v1alpha1.StateBlocked {
 			message = "" // the findings say it
 		}
-		page.Line(plain("  %s", crd.Name), report.StateText(crd.State), terminal.Faint.Text(message))
+		page.Line(terminal.Plainf("  %s", crd.Name), report.StateText(crd.State), terminal.Faint.Text(message))
 		if m := crd.Migration; m != nil && m.Total > 0 {
-			page.Line(plain("    %s %d/%d objects", terminal.Bar(m.Done, m.Total), m.Done, m.Total))
+			page.Line(terminal.Plainf("    %s %d/%d objects", terminal.Bar(m.Done, m.Total), m.Done, m.Total))
 		}
 		report.DescribeFindings(page, crd.Findings)
 	}
@@ -148,9 +149,9 @@ func describeAttention(page *terminal.Page, crds []v1alpha1.CRDStatus) {
 
 func (c clusterStatus) title() terminal.Text {
 	if c.Suspended {
-		return plain("%s (suspended)", c.Name)
+		return terminal.Plainf("%s (suspended)", c.Name)
 	}
-	return plain("%s", c.Name)
+	return terminal.Plainf("%s", c.Name)
 }
 
 func conditionText(condition metav1.Condition) terminal.Text {

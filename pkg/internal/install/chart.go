@@ -1,4 +1,4 @@
-package cli
+package install
 
 import (
 	"cmp"
@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -25,46 +24,34 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/deploy"
-	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 	"github.com/crdfleet/crdfleet/pkg/internal/source"
 )
 
-// chartObject is one of the objects that make up a hub.
-type chartObject = *unstructured.Unstructured
+// Object is one of the objects that make up a hub.
+type Object = *unstructured.Unstructured
 
-// hubChart is the built-in chart, and the flags that it is rendered with.
-type hubChart struct {
-	namespace, image     string
-	valueFiles, settings []string
+// Chart is the built-in chart, and what it is rendered with.
+type Chart struct {
+	Namespace, Image string
+	// ValueFiles and Settings are as Helm takes them in --values and --set.
+	ValueFiles, Settings []string
 }
 
-func (c *hubChart) addTo(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVarP(&c.namespace, "namespace", "n", defaultNamespace, "namespace of the hub, which is created if need be")
-	flags.StringVar(&c.image, "image", "", "the hub's image, with its tag or digest")
-	flags.StringArrayVar(&c.valueFiles, "values", nil, "file of values for the chart; may be repeated, and the last wins")
-	flags.StringArrayVar(&c.settings, "set", nil, "KEY=VALUE for the chart, as Helm takes it; may be repeated, and outranks --values")
-}
-
-func (c *hubChart) hasValues() bool {
-	return c.image != "" || len(c.valueFiles)+len(c.settings) > 0
-}
-
-func (c *hubChart) values() (common.Values, error) {
+func (c Chart) values() (common.Values, error) {
 	release := source.Release{Values: common.Values{}}
-	for _, name := range c.valueFiles {
+	for _, name := range c.ValueFiles {
 		if err := release.AddValues(name); err != nil {
 			return nil, fmt.Errorf("--values: %w", err)
 		}
 	}
 	values := release.Values
-	for _, setting := range c.settings {
+	for _, setting := range c.Settings {
 		if err := strvals.ParseInto(setting, values); err != nil {
 			return nil, fmt.Errorf("--set: %w", err)
 		}
 	}
-	if c.image != "" {
-		values["image"] = c.image
+	if c.Image != "" {
+		values["image"] = c.Image
 	}
 	if values["image"] == nil || values["image"] == "" {
 		return nil, errors.New("no crdfleet image is published: build and push one (see docs/install.md) and pass it as --image, or use --crds-only")
@@ -72,12 +59,9 @@ func (c *hubChart) values() (common.Values, error) {
 	return values, nil
 }
 
-// render returns the chart's objects in the order to apply them in, without
+// Render returns the chart's objects in the order to apply them in, without
 // Helm's hooks.
-func (c *hubChart) render(ctx context.Context) ([]chartObject, error) {
-	if err := validateSecretRules(c.namespace, nil, kubeconfig.Policy{}); err != nil {
-		return nil, err
-	}
+func (c Chart) Render(ctx context.Context) ([]Object, error) {
 	values, err := c.values()
 	if err != nil {
 		return nil, err
@@ -90,12 +74,12 @@ func (c *hubChart) render(ctx context.Context) ([]chartObject, error) {
 	if err != nil {
 		return nil, err
 	}
-	top["Release"] = common.Values{"Name": loaded.Name(), "Namespace": c.namespace, "Service": installer}
+	top["Release"] = common.Values{"Name": loaded.Name(), "Namespace": c.Namespace, "Service": installer}
 	rendered, err := engine.Engine{}.RenderWithContext(ctx, loaded, top)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
-	var objects []chartObject
+	var objects []Object
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if path.Ext(name) != ".yaml" {
 			continue
@@ -106,21 +90,11 @@ func (c *hubChart) render(ctx context.Context) ([]chartObject, error) {
 		}
 		objects = append(objects, decoded...)
 	}
-	objects = slices.DeleteFunc(objects, func(o chartObject) bool { return o.GetAnnotations()["helm.sh/hook"] != "" })
-	slices.SortStableFunc(objects, func(a, b chartObject) int {
+	objects = slices.DeleteFunc(objects, func(o Object) bool { return o.GetAnnotations()["helm.sh/hook"] != "" })
+	slices.SortStableFunc(objects, func(a, b Object) int {
 		return cmp.Compare(slices.Index(chartKinds, a.GroupVersionKind()), slices.Index(chartKinds, b.GroupVersionKind()))
 	})
 	return objects, nil
-}
-
-// namespaceObject is not in the chart, because Helm needs the namespace first.
-func (c *hubChart) namespaceObject() chartObject {
-	namespace := &unstructured.Unstructured{}
-	namespace.SetAPIVersion("v1")
-	namespace.SetKind("Namespace")
-	namespace.SetName(c.namespace)
-	namespace.SetLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
-	return namespace
 }
 
 func loadHubChart() (*chart.Chart, error) {
@@ -139,8 +113,8 @@ func loadHubChart() (*chart.Chart, error) {
 	return loader.LoadFiles(files)
 }
 
-func decodeObjects(documents string) ([]chartObject, error) {
-	var objects []chartObject
+func decodeObjects(documents string) ([]Object, error) {
+	var objects []Object
 	decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(documents))
 	for {
 		object := &unstructured.Unstructured{}
@@ -155,7 +129,8 @@ func decodeObjects(documents string) ([]chartObject, error) {
 	}
 }
 
-func printObjects(w io.Writer, objects []chartObject) error {
+// WriteYAML writes objects as one file.
+func WriteYAML(w io.Writer, objects []Object) error {
 	for _, object := range objects {
 		data, err := yaml.Marshal(object.Object)
 		if err != nil {
@@ -166,4 +141,14 @@ func printObjects(w io.Writer, objects []chartObject) error {
 		}
 	}
 	return nil
+}
+
+// Namespace is not in the chart, because Helm needs the namespace first.
+func Namespace(name string) Object {
+	namespace := &unstructured.Unstructured{}
+	namespace.SetAPIVersion("v1")
+	namespace.SetKind("Namespace")
+	namespace.SetName(name)
+	namespace.SetLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
+	return namespace
 }

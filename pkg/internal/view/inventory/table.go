@@ -1,4 +1,4 @@
-package cli
+package inventory
 
 import (
 	"cmp"
@@ -7,21 +7,23 @@ import (
 	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
-	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
-// inventoryListLimit is how many clusters, or failed counts, are named without --full.
-const inventoryListLimit = 5
+// listLimit is how many clusters, or failed counts, are named unless a table is full.
+const listLimit = 5
 
-type inventoryView struct {
-	inventory.Inventory
-	objects, full bool
+// Table is an inventory as people are shown it.
+type Table struct {
+	Inventory
+	// Objects adds the counts, and Full cuts no list short.
+	Objects, Full bool `json:"-"`
 }
 
-func (v inventoryView) describe(page *terminal.Page) {
+// Describe writes the table.
+func (v Table) Describe(page *terminal.Page) {
 	header := []string{"CRD", "CONTENT", "RELEASE", "SERVED", "STORAGE", "LEFTOVER", "OWNER", "CLUSTERS"}
-	if v.objects {
+	if v.Objects {
 		header = slices.Insert(header, len(header)-1, "OBJECTS")
 	}
 	var rows [][]terminal.Text
@@ -37,7 +39,7 @@ func (v inventoryView) describe(page *terminal.Page) {
 			row[1], row[len(row)-1] = terminal.Yellow.Text("missing"), v.list(crd.MissingFrom)
 			rows = append(rows, row)
 		}
-		rows[first][0] = plain("%s", crd.Name)
+		rows[first][0] = terminal.Plainf("%s", crd.Name)
 	}
 	if len(rows) > 0 {
 		page.Table(header, rows)
@@ -45,24 +47,24 @@ func (v inventoryView) describe(page *terminal.Page) {
 	}
 
 	unread, uncounted := v.Unread(), v.Uncounted()
-	page.Line(plain("%s on %s", excerpt.Count(len(v.CRDs), "CRD"), excerpt.Count(len(v.Clusters)-len(unread), "cluster")))
+	page.Line(terminal.Plainf("%s on %s", excerpt.Count(len(v.CRDs), "CRD"), excerpt.Count(len(v.Clusters)-len(unread), "cluster")))
 	for _, cluster := range unread {
-		page.Line(terminal.Red.Text("not read:"), plain("%s: %s", cluster.Name, cluster.Error))
+		page.Line(terminal.Red.Text("not read:"), terminal.Plainf("%s: %s", cluster.Name, cluster.Error))
 	}
 	for i, failure := range uncounted {
-		if i == inventoryListLimit && !v.full {
-			page.Line(terminal.Red.Text("not counted:"), plain("%d more; --full shows them", len(uncounted)-i))
+		if i == listLimit && !v.Full {
+			page.Line(terminal.Red.Text("not counted:"), terminal.Plainf("%d more; --full shows them", len(uncounted)-i))
 			break
 		}
-		page.Line(terminal.Red.Text("not counted:"), plain("%s", failure))
+		page.Line(terminal.Red.Text("not counted:"), terminal.Plainf("%s", failure))
 	}
 }
 
 // alike groups the copies that one row can stand for.
-func alike(copies []inventory.Copy) [][]inventory.Copy {
-	var groups [][]inventory.Copy
+func alike(copies []Copy) [][]Copy {
+	var groups [][]Copy
 	for _, here := range copies {
-		i := slices.IndexFunc(groups, func(group []inventory.Copy) bool {
+		i := slices.IndexFunc(groups, func(group []Copy) bool {
 			other := group[0]
 			return releaseOf(here) == releaseOf(other) && here.Owner == other.Owner && slices.Equal(here.LeftoverVersions, other.LeftoverVersions)
 		})
@@ -74,10 +76,10 @@ func alike(copies []inventory.Copy) [][]inventory.Copy {
 	return groups
 }
 
-func releaseOf(here inventory.Copy) string { return cmp.Or(here.Release, shortOrigin(here.Origin)) }
+func releaseOf(here Copy) string { return cmp.Or(here.Release, excerpt.Origin(here.Origin)) }
 
 // row leaves the first cell, the CRD's name, empty.
-func (v inventoryView) row(content inventory.Content, copies []inventory.Copy) []terminal.Text {
+func (v Table) row(content Content, copies []Copy) []terminal.Text {
 	cell := func(style terminal.Style, words ...string) terminal.Text {
 		if text := strings.Join(words, ","); text != "" {
 			return style.Text(text)
@@ -86,15 +88,15 @@ func (v inventoryView) row(content inventory.Content, copies []inventory.Copy) [
 	}
 	row := []terminal.Text{
 		{},
-		plain("%s", excerpt.Digest(content.Digest)),
+		terminal.Plainf("%s", excerpt.Digest(content.Digest)),
 		cell(terminal.Plain, releaseOf(copies[0])),
 		cell(terminal.Plain, content.ServedVersions...),
 		cell(terminal.Plain, content.StorageVersion),
 		cell(terminal.Yellow, copies[0].LeftoverVersions...),
 		cell(terminal.Plain, copies[0].Owner),
 	}
-	if v.objects {
-		row = append(row, plain("%s", objectsIn(copies)))
+	if v.Objects {
+		row = append(row, terminal.Plainf("%s", objectsIn(copies)))
 	}
 	names := make([]string, len(copies))
 	for i, here := range copies {
@@ -104,7 +106,7 @@ func (v inventoryView) row(content inventory.Content, copies []inventory.Copy) [
 }
 
 // objectsIn adds up the counts, with a ? for those that failed.
-func objectsIn(copies []inventory.Copy) string {
+func objectsIn(copies []Copy) string {
 	var sum int64
 	counted := 0
 	for _, here := range copies {
@@ -122,9 +124,9 @@ func objectsIn(copies []inventory.Copy) string {
 	return strconv.FormatInt(sum, 10) + "+?"
 }
 
-func (v inventoryView) list(names []string) terminal.Text {
-	if v.full {
-		return plain("%s", strings.Join(names, ", "))
+func (v Table) list(names []string) terminal.Text {
+	if v.Full {
+		return terminal.Plainf("%s", strings.Join(names, ", "))
 	}
-	return plain("%s", excerpt.List(names, inventoryListLimit))
+	return terminal.Plainf("%s", excerpt.List(names, listLimit))
 }

@@ -1,4 +1,4 @@
-package cli
+package status
 
 import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -7,15 +7,15 @@ import (
 )
 
 // describeWaves shows the rollouts under way, and that of the one set asked for.
-func (r statusReport) describeWaves(page *terminal.Page) {
+func (r Report) describeWaves(page *terminal.Page) {
 	var rows [][]terminal.Text
 	for _, set := range r.Sets {
 		if set.Rollout == nil || set.Rollout.Wave == "" && r.only == "" {
 			continue
 		}
 		for _, wave := range report.Waves(set.Rollout) {
-			progress := plain("%s %d/%d synced", terminal.Bar(int64(wave.Synced), int64(max(wave.Clusters, 1))), wave.Synced, wave.Clusters)
-			rows = append(rows, []terminal.Text{plain("%s", set.Name), plain("%s", wave.Name), waveText(wave.State), progress})
+			progress := terminal.Plainf("%s %d/%d synced", terminal.Bar(int64(wave.Synced), int64(max(wave.Clusters, 1))), wave.Synced, wave.Clusters)
+			rows = append(rows, []terminal.Text{terminal.Plainf("%s", set.Name), terminal.Plainf("%s", wave.Name), waveText(wave.State), progress})
 		}
 	}
 	if len(rows) > 0 {

@@ -1,4 +1,5 @@
-package cli
+// Package hubclient reads and edits a hub's sets and clusters, with its user's rights.
+package hubclient
 
 import (
 	"context"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/validation"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -22,18 +24,16 @@ const (
 	requestTimeout = 30 * time.Second
 )
 
-// hubClient reaches the hub's API. It needs no discovery.
-type hubClient struct {
+// Client reaches the hub's API. It needs no discovery.
+type Client struct {
 	rest *rest.RESTClient
 	core corev1client.CoreV1Interface
-	host string
+	cfg  *rest.Config
 }
 
-func newHubClient(cluster *contextFlags) (*hubClient, error) {
-	cfg, err := cluster.restConfig()
-	if err != nil {
-		return nil, err
-	}
+// New makes no request.
+func New(cfg *rest.Config) (*Client, error) {
+	cfg = rest.CopyConfig(cfg)
 	core, err := corev1client.NewForConfig(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the hub: %w", err)
@@ -49,54 +49,67 @@ func newHubClient(cluster *contextFlags) (*hubClient, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the hub: %w", err)
 	}
-	return &hubClient{rest: client, core: core, host: cfg.Host}, nil
+	return &Client{rest: client, core: core, cfg: cfg}, nil
 }
 
-func (c *hubClient) list(ctx context.Context, resource, selector string, into runtime.Object) error {
+func (c *Client) list(ctx context.Context, resource, selector string, into runtime.Object) error {
 	err := c.rest.Get().Resource(resource).Param("labelSelector", selector).Timeout(requestTimeout).Do(ctx).Into(into)
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%s is not a hub: it does not serve %s; choose another --context, or run crdfleet install --crds-only", c.host, resource)
+		return fmt.Errorf("%s is not a hub: it does not serve %s; choose another --context, or run crdfleet install --crds-only", c.cfg.Host, resource)
 	} else if err != nil {
 		return fmt.Errorf("listing %s: %w", resource, err)
 	}
 	return nil
 }
 
-// fleet returns all of the hub's sets and clusters.
-func (c *hubClient) fleet(ctx context.Context) ([]v1alpha1.CRDSet, []v1alpha1.ManagedCluster, error) {
+// Objects returns all of the hub's sets and clusters.
+func (c *Client) Objects(ctx context.Context) ([]v1alpha1.CRDSet, []v1alpha1.ManagedCluster, error) {
 	var sets v1alpha1.CRDSetList
 	if err := c.list(ctx, resourceSets, "", &sets); err != nil {
 		return nil, nil, err
 	}
-	clusters, err := c.clusters(ctx, "")
+	clusters, err := c.Clusters(ctx, "")
 	return sets.Items, clusters, err
 }
 
-// clusters returns those that a label selector matches.
-func (c *hubClient) clusters(ctx context.Context, selector string) ([]v1alpha1.ManagedCluster, error) {
+// Clusters returns those that a label selector matches.
+func (c *Client) Clusters(ctx context.Context, selector string) ([]v1alpha1.ManagedCluster, error) {
 	var clusters v1alpha1.ManagedClusterList
 	err := c.list(ctx, resourceClusters, selector, &clusters)
 	return clusters.Items, err
 }
 
-// noSetError names a set that the hub does not have.
-type noSetError string
+// NoSetError names a set that the hub does not have.
+type NoSetError string
 
-func (name noSetError) Error() string {
+func (name NoSetError) Error() string {
 	return fmt.Sprintf("the hub has no set %q; crdfleet status lists those that it has", string(name))
 }
 
-// set reads a CRDSet, or fails with a [noSetError].
-func (c *hubClient) set(ctx context.Context, name string) (*v1alpha1.CRDSet, error) {
-	if err := validateSetName(name); err != nil {
+// Set reads a CRDSet, or fails with a [NoSetError].
+func (c *Client) Set(ctx context.Context, name string) (*v1alpha1.CRDSet, error) {
+	if err := ValidateSetName(name); err != nil {
 		return nil, err
 	}
 	set := &v1alpha1.CRDSet{}
 	err := c.rest.Get().Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set)
 	if apierrors.IsNotFound(err) {
-		return nil, noSetError(name)
+		return nil, NoSetError(name)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading set %s: %w", name, err)
 	}
 	return set, nil
+}
+
+// ValidateSetName accepts what a CRDSet may be called, so that a hub can take the set over.
+func ValidateSetName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(validation.IsValidLabelValue(name)) > 0 {
+		return fmt.Errorf("%q is not a set's name: use up to 63 lower-case letters, digits, '-' and '.'", name)
+	}
+	return nil
+}
+
+// Secrets returns a client for one namespace of the hub's cluster.
+func (c *Client) Secrets(namespace string) corev1client.SecretInterface {
+	return c.core.Secrets(namespace)
 }

@@ -1,16 +1,18 @@
-package cli
+// Package install puts a hub on a cluster from the built-in chart, and removes it.
+package install
 
 import (
 	"context"
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
-	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -41,29 +43,45 @@ var (
 	}
 )
 
-// installation is the chart's objects on a cluster.
-type installation struct {
+// Installation is the chart's objects on a cluster.
+type Installation struct {
 	client    client.Client
 	namespace string
 	// report tells the user of a step.
 	report func(format string, args ...any)
 }
 
-func newInstallation(cmd *cobra.Command, cluster *contextFlags, namespace string) (*installation, error) {
-	cfg, err := cluster.restConfig()
-	if err != nil {
-		return nil, err
-	}
-	cfg.Timeout = requestTimeout // discovery takes no context
+// New returns the installation in a namespace, whether or not there is one yet.
+func New(cfg *rest.Config, namespace string, report func(format string, args ...any)) (*Installation, error) {
+	cfg = rest.CopyConfig(cfg)
+	cfg.Timeout = 30 * time.Second // discovery takes no context
 	c, err := client.New(cfg, client.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the hub: %w", err)
 	}
-	return &installation{client: client.WithFieldOwner(c, installer), namespace: namespace, report: cmd.PrintErrf}, nil
+	return &Installation{client: client.WithFieldOwner(c, installer), namespace: namespace, report: report}, nil
+}
+
+// Install makes the hub consist of objects. It calls installCRDs before it writes
+// any, once it knows that the hub is not another's.
+func (i *Installation) Install(ctx context.Context, objects []Object, installCRDs func() error) error {
+	if err := i.checkOurs(ctx); err != nil {
+		return err
+	}
+	if err := installCRDs(); err != nil {
+		return err
+	}
+	if err := i.ensureNamespace(ctx); err != nil {
+		return err
+	}
+	if err := i.apply(ctx, objects); err != nil {
+		return err
+	}
+	return i.prune(ctx, objects)
 }
 
 // list finds nothing of a kind that the cluster does not serve.
-func (i *installation) list(ctx context.Context, kind schema.GroupVersionKind, opts ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+func (i *Installation) list(ctx context.Context, kind schema.GroupVersionKind, opts ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
 	if err := i.client.List(ctx, list, opts...); err != nil && !meta.IsNoMatchError(err) {
@@ -76,7 +94,7 @@ func (i *installation) list(ctx context.Context, kind schema.GroupVersionKind, o
 }
 
 // checkOurs refuses a cluster whose hub is Helm's, or is in another namespace.
-func (i *installation) checkOurs(ctx context.Context) error {
+func (i *Installation) checkOurs(ctx context.Context) error {
 	deployments, err := i.list(ctx, deploymentKind, hubLabels)
 	if err != nil {
 		return err
@@ -94,7 +112,8 @@ func (i *installation) checkOurs(ctx context.Context) error {
 
 // ensureNamespace leaves an existing namespace as it is: others' pods may not meet
 // the security level that a new one gets.
-func (i *installation) ensureNamespace(ctx context.Context, namespace chartObject) error {
+func (i *Installation) ensureNamespace(ctx context.Context) error {
+	namespace := Namespace(i.namespace)
 	if err := i.client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("creating %s: %w", nameObject(namespace), err)
 	}
@@ -103,7 +122,7 @@ func (i *installation) ensureNamespace(ctx context.Context, namespace chartObjec
 
 // apply tries every object in a dry run first, so that a mistake in the values
 // leaves a running hub as it is.
-func (i *installation) apply(ctx context.Context, objects []chartObject) error {
+func (i *Installation) apply(ctx context.Context, objects []Object) error {
 	for _, object := range objects {
 		// A binding cannot be tried before its role exists, unless by a superuser.
 		if _, binding := object.Object["roleRef"]; !binding {
@@ -121,7 +140,7 @@ func (i *installation) apply(ctx context.Context, objects []chartObject) error {
 	return nil
 }
 
-func (i *installation) applyOne(ctx context.Context, object chartObject, opts ...client.ApplyOption) error {
+func (i *Installation) applyOne(ctx context.Context, object Object, opts ...client.ApplyOption) error {
 	err := i.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), append(opts, client.ForceOwnership)...)
 	switch {
 	case meta.IsNoMatchError(err):
@@ -135,7 +154,7 @@ func (i *installation) applyOne(ctx context.Context, object chartObject, opts ..
 }
 
 // prune deletes what an earlier install made and keep lacks, Deployments first.
-func (i *installation) prune(ctx context.Context, keep []chartObject) error {
+func (i *Installation) prune(ctx context.Context, keep []Object) error {
 	for _, kind := range slices.Backward(chartKinds) {
 		objects, err := i.list(ctx, kind, hubLabels, client.MatchingLabels{labelManagedBy: installer})
 		if err != nil {
@@ -143,7 +162,7 @@ func (i *installation) prune(ctx context.Context, keep []chartObject) error {
 		}
 		for _, object := range objects {
 			name := nameObject(&object)
-			if slices.ContainsFunc(keep, func(kept chartObject) bool { return nameObject(kept) == name }) {
+			if slices.ContainsFunc(keep, func(kept Object) bool { return nameObject(kept) == name }) {
 				continue
 			}
 			if err := i.client.Delete(ctx, &object); client.IgnoreNotFound(err) != nil {

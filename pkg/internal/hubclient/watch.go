@@ -1,4 +1,4 @@
-package cli
+package hubclient
 
 import (
 	"context"
@@ -18,10 +18,10 @@ import (
 // frameInterval lets a burst of changes become one frame.
 const frameInterval = 200 * time.Millisecond
 
-// watch calls show with the hub's objects, and again whenever they change, until
+// Watch calls show with the hub's objects, and again whenever they change, until
 // ctx ends or show fails. The objects are shared with a cache, so show may keep
 // them but not change them. While lost is true they may be out of date.
-func (c *hubClient) watch(ctx context.Context, show func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error) error {
+func (c *Client) Watch(ctx context.Context, show func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -57,7 +57,7 @@ type mirror struct {
 	lost atomic.Bool
 }
 
-func newMirror(client *hubClient, resource string, kind runtime.Object, changed chan<- struct{}) *mirror {
+func newMirror(client *Client, resource string, kind runtime.Object, changed chan<- struct{}) *mirror {
 	notify := func() {
 		select {
 		case changed <- struct{}{}:

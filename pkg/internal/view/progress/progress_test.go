@@ -1,4 +1,4 @@
-package cli
+package progress
 
 import (
 	"strings"
@@ -10,21 +10,22 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 func TestALogGetsAMigrationsCountOnlyNowAndThen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
-		board := newProgressBoard(&log, []target{{name: "eu"}})
+		board := newBoard(&log, []contexts.Target{{Name: "eu"}})
 		for done := range int64(8) {
-			board.update(0, report.NewCluster("eu", crdsync.Result{State: v1alpha1.StateMigrating, Message: "moving", CRDs: []crdsync.CRDResult{
+			board.update(report.NewCluster("eu", crdsync.Result{State: v1alpha1.StateMigrating, Message: "moving", CRDs: []crdsync.CRDResult{
 				{Migration: &v1alpha1.MigrationProgress{Done: done, Total: 8}},
 				{Migration: &v1alpha1.MigrationProgress{Done: 1, Total: 2}},
 			}}, nil))
 			time.Sleep(time.Second) // on the bubble's clock
 		}
-		board.update(0, report.Cluster{Name: "eu", State: v1alpha1.StateFailed, Message: "refused"})
+		board.update(report.Cluster{Name: "eu", State: v1alpha1.StateFailed, Message: "refused"})
 
 		const want = "eu: Migrating: 1/10 objects; moving\neu: Migrating: 6/10 objects; moving\neu: Failed: refused\n"
 		if diff := cmp.Diff(want, log.String()); diff != "" {

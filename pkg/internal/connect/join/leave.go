@@ -1,0 +1,68 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// ErrNotJoined says that the hub has no Secret for a name, and so knows of no member.
+var ErrNotJoined = errors.New("the cluster has not joined")
+
+// Departure says how to reach a member that leaves.
+type Departure struct {
+	// HubOnly leaves the account on the member.
+	HubOnly bool
+	// Context is the member's. The default is the one that it joined with.
+	Context string
+	// Config looks a context up in the user's kubeconfig.
+	Config func(name string) (*rest.Config, error)
+}
+
+// Leave undoes Join. The member keeps its CRDs.
+func (m Membership) Leave(ctx context.Context, d Departure) error {
+	secret, err := m.secret(ctx)
+	if err != nil {
+		return err
+	}
+	joinedFrom, joined := Context(&secret.ObjectMeta)
+	if !joined && d.Context == "" {
+		return ErrNotJoined
+	}
+	d.Context = cmp.Or(d.Context, joinedFrom)
+
+	// The Secret goes last, since a second attempt needs it to find the member.
+	if !d.HubOnly {
+		if err := d.revoke(ctx, secret); err != nil {
+			return fmt.Errorf("%w\nName the cluster with --member-context, or if it is out of reach, deregister it with --hub-only", err)
+		}
+	}
+	if joined {
+		err := m.Hub.Secrets(m.Namespace).Delete(ctx, m.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID)))
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("deleting Secret %s/%s from the hub: %w", m.Namespace, m.Name, err)
+		}
+	}
+	return nil
+}
+
+func (d Departure) revoke(ctx context.Context, secret *corev1.Secret) error {
+	cfg, err := d.Config(d.Context)
+	if err != nil {
+		return err
+	}
+	member, err := Reach(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if !member.Matches(&secret.ObjectMeta) {
+		return fmt.Errorf("context %s leads to another cluster than the one that joined as %s", d.Context, secret.Name)
+	}
+	return member.Revoke(ctx, secret.Name)
+}

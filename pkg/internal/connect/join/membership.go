@@ -1,0 +1,92 @@
+package join
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
+)
+
+// Membership is a cluster's place on a hub.
+type Membership struct {
+	Hub *hubclient.Client
+	// Namespace and Name are those of the Secret, and Name is the cluster's too.
+	Namespace, Name string
+}
+
+// Join makes the hub's account on the member that cfg leads to, and gives the
+// hub its token, to use at endpoint.
+func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *clientcmdapi.Cluster, registration Registration, rights Rights) error {
+	member, err := Reach(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	// The hub may renew the token meanwhile, and every step can be run twice.
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		secret, err := m.secret(ctx)
+		if err != nil {
+			return err
+		}
+		if !member.Matches(&secret.ObjectMeta) {
+			return fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %[1]s first", m.Name, registration.Context)
+		}
+		registration.Mark(&secret.ObjectMeta)
+		// A hub that would refuse the Secret should not cost the member an account.
+		if err := m.save(ctx, secret, metav1.DryRunAll); err != nil {
+			return err
+		}
+		if err := member.Grant(ctx, m.Name, rights); err != nil {
+			return err
+		}
+		if err := member.Issue(ctx, secret, endpoint); err != nil {
+			return err
+		}
+		return m.save(ctx, secret)
+	})
+}
+
+// secret returns the Secret that join made for the name, or a blank one with
+// no UID. It fails if the Secret or the ManagedCluster of that name is another's.
+func (m Membership) secret(ctx context.Context) (*corev1.Secret, error) {
+	clusters, err := m.Hub.Clusters(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, cluster := range clusters {
+		ref := cluster.Spec.SecretRef
+		if cluster.Name == m.Name && (ref.Name != m.Name || ref.Namespace != "" && ref.Namespace != m.Namespace) {
+			return nil, fmt.Errorf("ManagedCluster %s uses Secret %s, which is not the one that join makes in namespace %s; it is left alone",
+				m.Name, strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/"), m.Namespace)
+		}
+	}
+	secret, err := m.Hub.Secrets(m.Namespace).Get(ctx, m.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name}}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading Secret %s/%s on the hub: %w", m.Namespace, m.Name, err)
+	}
+	if _, joined := Context(&secret.ObjectMeta); !joined {
+		return nil, fmt.Errorf("the hub has a Secret %s/%s that join did not make; it is left alone, so delete it yourself if it should go", m.Namespace, m.Name)
+	}
+	return secret, nil
+}
+
+func (m Membership) save(ctx context.Context, secret *corev1.Secret, dryRun ...string) (err error) {
+	if secrets := m.Hub.Secrets(secret.Namespace); secret.UID == "" {
+		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{DryRun: dryRun})
+	} else {
+		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{DryRun: dryRun})
+	}
+	if err != nil {
+		return fmt.Errorf("writing Secret %s/%s to the hub: %w", secret.Namespace, secret.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package hubclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+)
+
+// Suspend stops a set from reading its source and writing to clusters.
+func (c *Client) Suspend(ctx context.Context, name string) error {
+	return c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
+		set.Spec.Suspend = true
+		return nil
+	})
+}
+
+// Resume has a set follow its source again.
+func (c *Client) Resume(ctx context.Context, name string) error {
+	return c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
+		set.Spec.Suspend, set.Spec.PinnedRevision = false, ""
+		return nil
+	})
+}
+
+// Rollback pins a set to the revision that to names, or else to the last earlier
+// one that synced, and returns that revision.
+func (c *Client) Rollback(ctx context.Context, name, to string) (pinned v1alpha1.HistoryEntry, err error) {
+	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) (err error) {
+		pinned, err = rollbackTarget(set.Status.History, to)
+		set.Spec.PinnedRevision, set.Spec.Suspend = pinned.Digest, false
+		return err
+	})
+	return pinned, err
+}
+
+func rollbackTarget(history []v1alpha1.HistoryEntry, to string) (v1alpha1.HistoryEntry, error) {
+	if to != "" {
+		return revision.Find(history, to)
+	}
+	if len(history) < 2 {
+		return v1alpha1.HistoryEntry{}, errors.New("it has no earlier revision")
+	}
+	if good, found := revision.LastGood(history); found {
+		return good, nil
+	}
+	return history[1], nil
+}
+
+// Approve lets a set's present revision into a wave, and returns it. If reviewed
+// names a revision, it has to be that one.
+func (c *Client) Approve(ctx context.Context, name, wave, reviewed string) (approved *v1alpha1.Revision, err error) {
+	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
+		approved = set.Status.Revision
+		if waves := wavesWithApproval(set); !slices.Contains(waves, wave) {
+			return fmt.Errorf("it has no wave %q that needs approval; those that do: %s", wave, cmp.Or(strings.Join(waves, ", "), "none"))
+		}
+		if approved == nil {
+			return errors.New("it has no revision to approve yet")
+		}
+		if reviewed != "" {
+			if entry, err := revision.Find(set.Status.History, reviewed); err != nil || entry.Digest != approved.Digest {
+				return fmt.Errorf("its revision is %s, not %s", excerpt.Digest(approved.Digest), reviewed)
+			}
+		}
+		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationApprovePrefix+wave, approved.Digest)
+		return nil
+	})
+	return approved, err
+}
+
+func wavesWithApproval(set *v1alpha1.CRDSet) (names []string) {
+	for _, wave := range cmp.Or(set.Spec.Rollout, &v1alpha1.Rollout{}).Waves {
+		if wave.Approval {
+			names = append(names, wave.Name)
+		}
+	}
+	return names
+}
+
+// edit locks its patch, since a change may rest on the set's status, which the hub
+// writes all the time.
+func (c *Client) edit(ctx context.Context, name string, change func(*v1alpha1.CRDSet) error) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		before, err := c.Set(ctx, name)
+		if err != nil {
+			return err
+		}
+		after := before.DeepCopy()
+		if err := change(after); err != nil {
+			return fmt.Errorf("set %s: %w", name, err)
+		}
+		patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+		if err != nil {
+			return err
+		}
+		return c.rest.Patch(types.MergePatchType).Resource(resourceSets).Name(name).Body(patch).Timeout(requestTimeout).Do(ctx).Error()
+	})
+}

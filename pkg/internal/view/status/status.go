@@ -1,0 +1,71 @@
+// Package status shows the state and the history of a hub's sets and clusters.
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+)
+
+// Report holds the statuses of the hub's objects, sorted by name. Its JSON
+// form is a contract with scripts.
+type Report struct {
+	Sets     []setStatus     `json:"sets"`
+	Clusters []clusterStatus `json:"clusters"`
+
+	only string // the set that it is limited to, if any
+}
+
+type setStatus struct {
+	Name       string        `json:"name"`
+	Generation int64         `json:"generation"`
+	Mode       v1alpha1.Mode `json:"mode"`
+	Suspended  bool          `json:"suspended,omitempty"`
+	v1alpha1.CRDSetStatus
+
+	ready metav1.Condition
+}
+
+type clusterStatus struct {
+	Name       string            `json:"name"`
+	Generation int64             `json:"generation"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Suspended  bool              `json:"suspended,omitempty"`
+	v1alpha1.ManagedClusterStatus
+
+	connected metav1.Condition
+}
+
+// New reports on all sets, or only on the one named.
+func New(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string) Report {
+	r := Report{Sets: []setStatus{}, Clusters: []clusterStatus{}, only: only}
+	for _, set := range sets {
+		if only == "" || set.Name == only {
+			r.Sets = append(r.Sets, setStatus{
+				Name: set.Name, Generation: set.Generation, Mode: set.Spec.Mode, Suspended: set.Spec.Suspend, CRDSetStatus: set.Status,
+				ready: report.Ready(&set),
+			})
+		}
+	}
+	for _, cluster := range clusters {
+		status := cluster.Status
+		if only != "" {
+			i := slices.IndexFunc(status.Sets, func(set v1alpha1.SetStatus) bool { return set.Name == only })
+			if i < 0 {
+				continue
+			}
+			status.Sets = status.Sets[i : i+1]
+		}
+		r.Clusters = append(r.Clusters, clusterStatus{
+			Name: cluster.Name, Generation: cluster.Generation, Labels: cluster.Labels, Suspended: cluster.Spec.Suspend, ManagedClusterStatus: status,
+			connected: report.Connected(&cluster),
+		})
+	}
+	slices.SortFunc(r.Sets, func(a, b setStatus) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(r.Clusters, func(a, b clusterStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return r
+}
