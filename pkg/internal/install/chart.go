@@ -1,30 +1,22 @@
 package install
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"path"
 	"slices"
-	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/common"
-	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/engine"
 	"helm.sh/helm/v4/pkg/strvals"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/deploy"
-	"github.com/crdfleet/crdfleet/pkg/internal/source"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
 )
 
 // Object is one of the objects that make up a hub.
@@ -37,56 +29,48 @@ type Chart struct {
 	ValueFiles, Settings []string
 }
 
-func (c Chart) values() (common.Values, error) {
-	release := source.Release{Values: common.Values{}}
+func (c Chart) release() (helm.Release, error) {
+	release := helm.Release{Namespace: c.Namespace, Service: installer, Values: map[string]any{}}
 	for _, name := range c.ValueFiles {
 		if err := release.AddValues(name); err != nil {
-			return nil, fmt.Errorf("--values: %w", err)
+			return release, fmt.Errorf("--values: %w", err)
 		}
 	}
 	values := release.Values
 	for _, setting := range c.Settings {
 		if err := strvals.ParseInto(setting, values); err != nil {
-			return nil, fmt.Errorf("--set: %w", err)
+			return release, fmt.Errorf("--set: %w", err)
 		}
 	}
 	if c.Image != "" {
 		values["image"] = c.Image
 	}
 	if values["image"] == nil || values["image"] == "" {
-		return nil, errors.New("no crdfleet image is published: build and push one (see docs/install.md) and pass it as --image, or use --crds-only")
+		return release, errors.New("no crdfleet image is published: build and push one (see docs/install.md) and pass it as --image, or use --crds-only")
 	}
-	return values, nil
+	return release, nil
 }
 
 // Render returns the chart's objects in the order to apply them in, without
 // Helm's hooks.
 func (c Chart) Render(ctx context.Context) ([]Object, error) {
-	values, err := c.values()
+	release, err := c.release()
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := loadHubChart()
-	if err != nil {
-		return nil, fmt.Errorf("loading the built-in chart: %w", err)
-	}
-	top, err := commonutil.ToRenderValues(loaded, values, common.ReleaseOptions{}, nil)
+	chart, err := fs.Sub(deploy.Chart, "chart")
 	if err != nil {
 		return nil, err
 	}
-	top["Release"] = common.Values{"Name": loaded.Name(), "Namespace": c.Namespace, "Service": installer}
-	rendered, err := engine.Engine{}.RenderWithContext(ctx, loaded, top)
+	files, err := release.RenderTrusted(ctx, chart)
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
 	var objects []Object
-	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if path.Ext(name) != ".yaml" {
-			continue
-		}
-		decoded, err := decodeObjects(rendered[name])
+	for _, file := range files {
+		decoded, err := decodeObjects(file.Data)
 		if err != nil {
-			return nil, fmt.Errorf("reading %s as rendered: %w", name, err)
+			return nil, fmt.Errorf("reading %s as rendered: %w", file.Name, err)
 		}
 		objects = append(objects, decoded...)
 	}
@@ -97,25 +81,9 @@ func (c Chart) Render(ctx context.Context) ([]Object, error) {
 	return objects, nil
 }
 
-func loadHubChart() (*chart.Chart, error) {
-	var files []*archive.BufferedFile
-	err := fs.WalkDir(deploy.Chart, "chart", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := deploy.Chart.ReadFile(name)
-		files = append(files, &archive.BufferedFile{Name: strings.TrimPrefix(name, "chart/"), Data: data})
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return loader.LoadFiles(files)
-}
-
-func decodeObjects(documents string) ([]Object, error) {
+func decodeObjects(documents []byte) ([]Object, error) {
 	var objects []Object
-	decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(documents))
+	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(documents))
 	for {
 		object := &unstructured.Unstructured{}
 		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
