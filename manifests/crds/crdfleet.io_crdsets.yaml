@@ -486,9 +486,22 @@ spec:
                   helm:
                     description: Helm reads a chart.
                     properties:
+                      apiVersions:
+                        additionalProperties:
+                          type: boolean
+                        description: |-
+                          APIVersions says whether the members have an API, named as GROUP/VERSION or
+                          GROUP/VERSION/KIND. A chart whose CRDs depend on one that is not here is refused.
+                        type: object
                       chart:
                         description: Chart is the chart's name.
                         minLength: 1
+                        type: string
+                      kubeVersion:
+                        description: |-
+                          KubeVersion is the members' version of Kubernetes, such as 1.31. Without it, a
+                          chart whose CRDs depend on the version is refused.
+                        pattern: ^v?\d+\.\d+
                         type: string
                       namespace:
                         description: Namespace is what templates see as the release's
@@ -816,6 +829,11 @@ spec:
                     digest:
                       description: Digest depends on the meaning of the CRDs alone.
                       type: string
+                    note:
+                      description: |-
+                        Note names the values that were left out, and so stay as each member has them,
+                        because the source's chart renders them differently each time.
+                      type: string
                     number:
                       description: Number counts up with each change of revision.
                         A revision that returns gets a new one.
@@ -888,6 +906,11 @@ spec:
                     type: string
                   digest:
                     description: Digest depends on the meaning of the CRDs alone.
+                    type: string
+                  note:
+                    description: |-
+                      Note names the values that were left out, and so stay as each member has them,
+                      because the source's chart renders them differently each time.
                     type: string
                   origin:
                     description: 'Origin is where the content was read: a commit or

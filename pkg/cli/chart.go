@@ -11,7 +11,7 @@ import (
 
 // chartFlags say how the Helm charts among a command's files are rendered.
 type chartFlags struct {
-	valueFiles []string
+	valueFiles, apis []string
 	source.Charts
 }
 
@@ -19,6 +19,8 @@ func (f *chartFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.valueFiles, "values", nil, "file of values for a Helm chart; may be repeated, and the last wins")
 	cmd.Flags().StringVar(&f.Name, "release-name", "", "release name that a chart is rendered with (default: the chart's name)")
 	cmd.Flags().StringVar(&f.Namespace, "release-namespace", "", `namespace that a chart is rendered with (default "default")`)
+	cmd.Flags().StringVar(&f.KubeVersion, "kube-version", "", "the clusters' version of Kubernetes, for a chart whose CRDs depend on it")
+	cmd.Flags().StringSliceVar(&f.apis, "api-versions", nil, "GROUP/VERSION[/KIND] that the clusters have, or with =false lack, for a chart whose CRDs depend on it; may be repeated")
 }
 
 func (f *chartFlags) readValues() error {
@@ -27,13 +29,18 @@ func (f *chartFlags) readValues() error {
 			return fmt.Errorf("--values: %w", err)
 		}
 	}
+	for _, api := range f.apis {
+		if err := f.AddAPIVersion(api); err != nil {
+			return fmt.Errorf("--api-versions: %w", err)
+		}
+	}
 	return nil
 }
 
 // checkUsed fails if the flags were given, and all that was read held no chart.
 func (f *chartFlags) checkUsed() error {
-	if !f.Rendered && (len(f.valueFiles) > 0 || f.Name != "" || f.Namespace != "") {
-		return errors.New("--values, --release-name and --release-namespace are for Helm charts, and the command names no chart")
+	if !f.Rendered && (len(f.valueFiles)+len(f.apis) > 0 || f.Name != "" || f.Namespace != "" || f.KubeVersion != "") {
+		return errors.New("--values, --release-name, --release-namespace, --kube-version and --api-versions are for Helm charts, and the command names no chart")
 	}
 	return nil
 }

@@ -53,13 +53,18 @@ func (f *fileFlags) loadAgainst(cmd *cobra.Command, against []string) (content *
 	if content, err = spec.Refine(content); err != nil {
 		return nil, nil, err
 	}
+	if content.Note != "" {
+		printNote(cmd, "%s", content.Note)
+	}
 	if len(against) > 0 {
 		whole, err := f.charts.LoadPaths(cmd.Context(), against, cmd.InOrStdin())
 		if err != nil {
 			return nil, nil, fmt.Errorf("--against: %w", err)
 		}
 		var unfit []error
-		earlier, unfit = spec.RefineEarlier(whole.Bundle)
+		if earlier, unfit, err = spec.RefineEarlier(whole); err != nil {
+			return nil, nil, fmt.Errorf("--against: %w", err)
+		}
 		for _, err := range unfit {
 			printNote(cmd, "%v", err)
 		}

@@ -3,6 +3,7 @@
 package chartrepo
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/pem"
 	"fmt"
@@ -109,4 +110,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("ETag", tag)
 		_, _ = w.Write(data)
 	}
+}
+
+// WithGeneratedCA returns a CRD as a template whose conversion webhook, which is
+// never called while there is one version, gets a new CA at each render.
+func WithGeneratedCA(crd []byte) []byte {
+	return bytes.Replace(crd, []byte("\nspec:\n"), []byte(`
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig: {url: "https://127.0.0.1:1", caBundle: {{ (genCA "widgets" 365).Cert | b64enc }} }
+`), 1)
 }

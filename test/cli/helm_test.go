@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -52,4 +54,47 @@ func TestLocalKustomizationReachesAsFarAsKubectl(t *testing.T) {
 	check(t, contains(run(t, 0, "check", "-o", "json", "-f", folder+"/prod").Stdout, "widgets.example.com"))
 	check(t, contains(run(t, 1, "check", "-f", folder+"/stray").Stderr, "is not in or below"))
 	check(t, contains(run(t, 1, "check", "-f", folder).Stderr, "is a kustomization inside a plain folder"))
+}
+
+func TestApplyLeavesTheCAThatAChartGeneratesAsTheClusterHasIt(t *testing.T) {
+	t.Parallel()
+	server, widget := harness.Shared(t, 0), harness.CRD(harness.Group(t), "Widget")
+	user := server.NewUser(t, harness.ManageCRDs)
+	config := kubeconfig(t, map[string]harness.Access{"eu": user.Access})
+	values := harness.TempFile(t, "values.yaml", []byte("crds: {enabled: true}"))
+	chart := folderOf(t, chartrepo.Chart("1.0.0", chartrepo.WithGeneratedCA(harness.YAML(widget))))
+	apply := func() harness.Result {
+		return run(t, 0, "apply", "--kubeconfig", config, "--set", "generated-ca", "-o", "json", "-f", chart, "--values", values)
+	}
+	first := apply()
+	check(t, contains(first.Stderr, "left as each member has it", "caBundle of "+widget.Name))
+
+	working, live := chartrepo.New(t, "").CA, server.GetCRD(t, widget.Name)
+	live.Spec.Conversion.Webhook.ClientConfig.CABundle = working
+	check(t, server.Client.Update(t.Context(), live))
+	if got, want := decode[applyOutput](t, apply().Stdout).Digest, decode[applyOutput](t, first.Stdout).Digest; got != want {
+		t.Errorf("the second render has the digest %s, and the first %s", got, want)
+	}
+	if got := server.GetCRD(t, widget.Name).Spec.Conversion.Webhook.ClientConfig.CABundle; !bytes.Equal(got, working) {
+		t.Errorf("the CA that works was replaced by:\n%s", got)
+	}
+}
+
+func TestChartThatPicksItsCRDsByTheClusterNeedsItDescribed(t *testing.T) {
+	t.Parallel()
+	template := fmt.Appendf(nil, "%s\n{{ if semverCompare \"<1.31-0\" .Capabilities.KubeVersion.Version }}\n---\n%s\n{{ end }}"+
+		"{{ if .Capabilities.APIVersions.Has \"cert-manager.io/v1\" }}\n---\n%s\n{{ end }}",
+		harness.YAML(harness.CRD("example.com", "Widget")), harness.YAML(harness.CRD("example.com", "Relic")), harness.YAML(harness.CRD("example.com", "Seal")))
+	chart := folderOf(t, chartrepo.Chart("1.0.0", template))
+	args := []string{"check", "-o", "json", "-f", chart, "--against", chart, "--values", harness.TempFile(t, "values.yaml", []byte("crds: {enabled: true}"))}
+	check(t, contains(run(t, 1, args...).Stderr, "relics.example.com is added on Kubernetes 1.29", "--kube-version"))
+	args = append(args, "--kube-version", "1.30")
+	check(t, contains(run(t, 1, args...).Stderr, "seals.example.com is added", "--api-versions cert-manager.io/v1=true"))
+	check(t, contains(run(t, 1, append(args, "--api-versions", "cert-manager.io/v1=no")...).Stderr, "--api-versions", "=false"))
+	check(t, contains(run(t, 0, append(args, "--api-versions", "cert-manager.io/v1")...).Stdout, "relics.example.com", "seals.example.com"))
+	if got := run(t, 0, append(args, "--api-versions", "cert-manager.io/v1=false")...).Stdout; strings.Contains(got, "seals") {
+		t.Errorf("the chart was told of an API that the clusters lack:\n%s", got)
+	}
+	plain := release(t, harness.CRD("example.com", "Widget"))
+	check(t, contains(run(t, 1, "check", "-f", plain, "--kube-version", "1.30").Stderr, "no chart"))
 }

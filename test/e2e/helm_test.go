@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -39,4 +44,74 @@ func TestTemplatedCRDsAreUpgradedOnTwoMembers(t *testing.T) {
 	s.head = "widgets 1.1.0"
 	upgraded := f.widget(withColour)
 	f.eventually(one.has(upgraded), two.has(upgraded), s.ready())
+}
+
+// followChart makes a set of a repository's newest chart, with its CRDs turned on.
+func (f *fleet) followChart(repository *chartrepo.Server) *set {
+	trust := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.Name(f.t)},
+		Data:       map[string][]byte{"ca.crt": repository.CA},
+	}
+	f.create(trust)
+	s := f.followSource(v1alpha1.Source{Interval: everySecond(), Helm: &v1alpha1.HelmSource{
+		Repository: repository.URL, Chart: chartrepo.Name,
+		Values:    &apiextensionsv1.JSON{Raw: []byte(`{"crds":{"enabled":true}}`)},
+		SecretRef: &v1alpha1.LocalReference{Name: trust.Name},
+	}})
+	s.head = "widgets 1.0.0"
+	return s
+}
+
+func TestGeneratedCAMakesNoRevisionAndIsLeftAsTheMemberHasIt(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, sharedHub(t))
+	one, repository := f.join(east), chartrepo.New(t, "")
+	publish := func(version string, options ...harness.CRDOption) {
+		repository.Publish(version, chartrepo.Pack(t, chartrepo.Chart(version, chartrepo.WithGeneratedCA(harness.YAML(f.widget(options...))))))
+	}
+	publish("1.0.0")
+	s := f.followChart(repository)
+	revisions := func(want int) check {
+		return s.status(func(status v1alpha1.CRDSetStatus) error {
+			ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+			if len(status.History) != want || !strings.Contains(status.Revision.Note, "caBundle of "+f.widget().Name) || !strings.Contains(ready.Message, status.Revision.Note) {
+				return fmt.Errorf("want %d revisions and a note on the caBundle, have %+v", want, status)
+			}
+			return nil
+		})
+	}
+	f.eventually(s.ready())
+	f.now(revisions(1))
+
+	working := repository.CA
+	must(t, harness.Shared(t, east).Client.Patch(t.Context(), f.widget(),
+		merge(fmt.Sprintf(`{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":%q}}}}}`, base64.StdEncoding.EncodeToString(working)))))
+	publish("1.0.1")
+	s.head = "widgets 1.0.1"
+	f.eventually(s.ready())
+	f.now(revisions(1))
+
+	publish("1.1.0", withColour)
+	s.head = "widgets 1.1.0"
+	f.eventually(s.ready())
+	f.now(revisions(2), one.live(f.widget().Name, func(live *apiextensionsv1.CustomResourceDefinition) error {
+		if got := live.Spec.Conversion.Webhook.ClientConfig.CABundle; !bytes.Equal(got, working) {
+			return fmt.Errorf("the CA that works was replaced by %q", got)
+		}
+		return nil
+	}))
+}
+
+func TestChartThatPicksItsCRDsByVersionIsRefusedUntilTheSetGivesOne(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, sharedHub(t))
+	one, repository := f.join(east), chartrepo.New(t, "")
+	template := fmt.Appendf(nil, "{{ if semverCompare \"<1.31-0\" .Capabilities.KubeVersion.Version }}\n%s\n{{ else }}\n%s\n{{ end }}",
+		harness.YAML(f.widget()), harness.YAML(f.widget(withColour)))
+	repository.Publish("1.0.0", chartrepo.Pack(t, chartrepo.Chart("1.0.0", template)))
+	s := f.followChart(repository)
+	f.eventually(s.sourceFails(v1alpha1.ReasonSourceInvalid, "properties/colour on Kubernetes 1.29; give the members' version as helm.kubeVersion"))
+
+	f.patch(s.object(), `{"spec":{"source":{"helm":{"kubeVersion":"1.30"}}}}`)
+	f.eventually(s.ready(), one.has(f.widget()))
 }

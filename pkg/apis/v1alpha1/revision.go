@@ -13,6 +13,10 @@ type Revision struct {
 	// commit's subject.
 	// +optional
 	ChangeCause string `json:"changeCause,omitempty"`
+	// Note names the values that were left out, and so stay as each member has them,
+	// because the source's chart renders them differently each time.
+	// +optional
+	Note string `json:"note,omitempty"`
 	// SourceHash stands for the spec.source and spec.patches that it was read with.
 	// +optional
 	SourceHash string `json:"sourceHash,omitempty"`

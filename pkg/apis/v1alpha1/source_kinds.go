@@ -62,6 +62,15 @@ type HelmSource struct {
 	// Namespace is what templates see as the release's namespace. The default is default.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+	// KubeVersion is the members' version of Kubernetes, such as 1.31. Without it, a
+	// chart whose CRDs depend on the version is refused.
+	// +kubebuilder:validation:Pattern=`^v?\d+\.\d+`
+	// +optional
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	// APIVersions says whether the members have an API, named as GROUP/VERSION or
+	// GROUP/VERSION/KIND. A chart whose CRDs depend on one that is not here is refused.
+	// +optional
+	APIVersions map[string]bool `json:"apiVersions,omitempty"`
 	// PlainHTTP reaches an oci:// repository without TLS, and so without credentials.
 	// +optional
 	PlainHTTP bool `json:"plainHTTP,omitempty"`

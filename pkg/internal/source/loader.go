@@ -45,6 +45,12 @@ type Content struct {
 	Origin string
 	// ChangeCause says why they changed, if known: for Git, the commit's subject.
 	ChangeCause string
+	// Note says which values were left out because a chart renders them anew each
+	// time, if any were.
+	Note string
+
+	// renderings are those of the charts that [Spec.Refine] has yet to compare.
+	renderings []*helm.Rendering
 }
 
 // Loader polls one source. It is not safe for concurrent use, and holds nothing
@@ -160,5 +166,5 @@ func (l *Loader) parse(ctx context.Context, got fetch.Download) (*Content, error
 	if err != nil {
 		return nil, fault.Invalidf("%s: %w", got.Origin, err)
 	}
-	return &Content{Bundle: bundle, Origin: got.Origin, ChangeCause: fault.Summary(got.ChangeCause)}, nil
+	return &Content{Bundle: bundle, Origin: got.Origin, ChangeCause: fault.Summary(got.ChangeCause), renderings: r.renderings}, nil
 }

@@ -29,7 +29,7 @@ type Charts struct {
 
 // LoadPaths reads the arguments of the command line's -f as one source. Each is
 // a file, a folder, an archive, a chart, an http(s) or Git URL, an oci://
-// reference, or "-" for stdin.
+// reference, or "-" for stdin. The result has to go through [Spec.Refine].
 func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader) (*Content, error) {
 	if len(paths) == 0 {
 		return nil, fault.Invalidf("nothing to read: give a file, a folder, a URL or - with -f")
@@ -57,7 +57,7 @@ func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader)
 	if err != nil {
 		return nil, fault.Invalid(err)
 	}
-	return &Content{Bundle: bundle, Origin: fault.AndMore(first.Origin, len(seen)-1), ChangeCause: fault.Summary(first.ChangeCause)}, nil
+	return &Content{Bundle: bundle, Origin: fault.AndMore(first.Origin, len(seen)-1), ChangeCause: fault.Summary(first.ChangeCause), renderings: r.renderings}, nil
 }
 
 // readArgument returns a download of Files.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
@@ -20,6 +21,8 @@ type reader struct {
 	// the hub has values only for a helm source.
 	charts *Charts
 	total  tree.Tally
+	// renderings are those of the charts so far.
+	renderings []*helm.Rendering
 }
 
 func (r *reader) readDownload(ctx context.Context, got fetch.Download) ([]manifest.File, error) {
@@ -99,11 +102,12 @@ func (r *reader) vetPlainFolder(folder string, children []fs.DirEntry) error {
 
 func (r *reader) render(ctx context.Context, chart *helm.Chart) ([]manifest.File, error) {
 	r.charts.Rendered = true
-	files, err := r.charts.CRDs(ctx, chart)
+	rendering, err := r.charts.CRDs(ctx, chart)
 	if err != nil {
 		return nil, err
 	}
-	return files, r.total.AddAll(files)
+	r.renderings = append(r.renderings, rendering)
+	return slices.Clone(rendering.Files), r.total.AddAll(rendering.Files)
 }
 
 func (r *reader) build(ctx context.Context, kustomization kustomize.Kustomization) ([]manifest.File, error) {

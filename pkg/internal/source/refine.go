@@ -10,7 +10,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// Refine applies the spec's include, exclude and patches, in that order.
+// Refine applies the spec's include, exclude and patches, in that order. It then
+// makes sure that what is left of a chart is the same at each render, and for
+// every member.
 func (s Spec) Refine(content *Content) (*Content, error) {
 	bundle, err := content.Bundle.Select(s.Include, s.Exclude)
 	if err != nil {
@@ -21,15 +23,29 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 			return nil, fault.Invalidf("patches[%d]: %w", i, err)
 		}
 	}
-	refined := *content
-	refined.Bundle = bundle
-	return &refined, nil
+	refined := &Content{Origin: content.Origin, ChangeCause: content.ChangeCause}
+	if refined.Bundle, refined.Note, err = s.settle(bundle, content.renderings); err != nil {
+		return nil, err
+	}
+	return refined, nil
 }
 
 // RefineEarlier is Refine for an earlier release than the spec was written for.
 // A pattern or a patch may match nothing, and no CRD need be left. A patch that
 // does not fit is left out, and unfit says why.
-func (s Spec) RefineEarlier(bundle *manifest.Bundle) (crds []*manifest.CRD, unfit []error) {
+func (s Spec) RefineEarlier(content *Content) (crds []*manifest.CRD, unfit []error, err error) {
+	bundle, unfit := s.refineLeniently(content.Bundle)
+	if bundle == nil {
+		return nil, nil, nil
+	}
+	if bundle, _, err = s.settle(bundle, content.renderings); err != nil {
+		return nil, nil, err
+	}
+	return bundle.CRDs(), unfit, nil
+}
+
+// refineLeniently returns nil if no CRD is left.
+func (s Spec) refineLeniently(bundle *manifest.Bundle) (refined *manifest.Bundle, unfit []error) {
 	idle := func(pattern string) bool {
 		_, err := bundle.Select([]string{pattern}, nil)
 		return err != nil
@@ -50,7 +66,7 @@ func (s Spec) RefineEarlier(bundle *manifest.Bundle) (crds []*manifest.CRD, unfi
 			bundle = patched
 		}
 	}
-	return bundle.CRDs(), unfit
+	return bundle, unfit
 }
 
 // operationsOf returns a patch's list, which may be written as a string.

@@ -35,6 +35,9 @@ func (s *summary) verdict() verdict {
 		return verdict{stalled, v1alpha1.ReasonRevisionUnavailable, "pinnedRevision: " + s.pinErr.Error()}
 	}
 	clusters := s.clustersVerdict()
+	if rev := s.status.Revision; rev != nil && rev.Note != "" {
+		clusters.message += "; " + rev.Note
+	}
 	trouble, troubled := s.sourceVerdict()
 	// A halt must not hide behind a source that is merely down.
 	if troubled && (clusters.outlook != stalled || trouble.outlook == stalled || !s.rollout.Stalled) {

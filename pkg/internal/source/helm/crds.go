@@ -3,8 +3,11 @@ package helm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
+	"strings"
+	"text/template"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
@@ -16,44 +19,133 @@ const crdKind = "CustomResourceDefinition"
 // declaresCRD tells a CRD from a mention of one, as in a comment or a flag.
 var declaresCRD = regexp.MustCompile(`\bkind["']?\s*:\s*["']?` + crdKind)
 
-// CRDs returns the files of a chart and its enabled subcharts that hold CRDs.
-func (r Release) CRDs(ctx context.Context, from *Chart) ([]manifest.File, error) {
-	files, err := tree.Build(ctx, func(ctx context.Context) ([]manifest.File, error) {
+// A Rendering is the files of a chart and its enabled subcharts that hold CRDs.
+// They may not be used without [Rendering.Compare].
+type Rendering struct {
+	Files []manifest.File
+
+	chart string
+	// variants are the other ways in which the files came out.
+	variants []variant
+}
+
+// A variant is what a chart renders for a cluster.
+type variant struct {
+	cluster cluster
+	files   []manifest.File
+}
+
+// CRDs renders a chart: twice as the release describes the members, and once for
+// each other cluster that it may tell apart.
+func (r Release) CRDs(ctx context.Context, from *Chart) (*Rendering, error) {
+	p, err := tree.Build(ctx, func(context.Context) (prepared, error) {
 		defer muteHelm()()
-		loaded, err := r.prepare(from)
+		p, err := r.prepare(from)
 		if err != nil {
-			return nil, err
+			return prepared{}, err
 		}
-		top, err := r.topValues(loaded)
+		top, err := p.topValues(cluster{})
 		if err != nil {
-			return nil, err
+			return prepared{}, err
 		}
-		if err := checkValues(loaded, mergedValues(top)); err != nil {
-			return nil, err
-		}
-		rendered, err := execute(ctx, loaded, top)
-		if err != nil {
-			return nil, r.templateError(loaded, err)
-		}
-		rendered = slices.DeleteFunc(rendered, func(f manifest.File) bool { return !bytes.Contains(f.Data, []byte(crdKind)) })
-		for i := range rendered {
-			rendered[i].Name += " (as rendered)"
-		}
-		if err := r.checkRendered(rendered); err != nil {
-			return nil, err
-		}
-		var files []manifest.File
-		for _, crd := range loaded.CRDObjects() {
-			files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
-		}
-		if len(files) == 0 && !slices.ContainsFunc(rendered, func(f manifest.File) bool { return declaresCRD.Match(f.Data) }) {
-			return nil, fault.Invalidf("it has no crds/, and renders no CRD: see whether one of its values, such as crds.enabled or installCRDs, turns them on")
-		}
-		files = append(files, rendered...)
-		return files, new(tree.Tally).AddAll(files)
+		return p, checkValues(p.chart, mergedValues(top))
 	})
+	var rendering *Rendering
+	if err == nil {
+		rendering, err = p.renderVariants(ctx)
+	}
+	if err == nil {
+		err = rendering.checkHasCRDs()
+	}
 	if err != nil {
 		return nil, chartError(from.name, err)
 	}
-	return files, nil
+	return rendering, nil
+}
+
+func (p prepared) renderVariants(ctx context.Context) (*Rendering, error) {
+	files, err := p.renderCRDs(ctx, cluster{}, asItIs)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkRendered(files); err != nil {
+		return nil, err
+	}
+	again, err := p.renderCRDs(ctx, cluster{}, anotherTime)
+	if err != nil {
+		return nil, err
+	}
+	rendering := &Rendering{Files: files, chart: p.from.name}
+	rendering.add(variant{files: again})
+
+	others, err := p.otherClusters(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range others {
+		files, err := p.renderCRDs(ctx, other, asItIs)
+		if errors.As(err, new(templateFailure)) {
+			continue // The chart cannot be installed there, so it has no other CRDs for it.
+		} else if err != nil {
+			return nil, err
+		}
+		rendering.add(variant{other, files})
+	}
+	return rendering, nil
+}
+
+// A templateFailure says that the templates did not run to their end.
+type templateFailure struct{ error }
+
+func (f templateFailure) Unwrap() error { return f.error }
+
+func (p prepared) renderCRDs(ctx context.Context, c cluster, funcs template.FuncMap) ([]manifest.File, error) {
+	return tree.Build(ctx, func(ctx context.Context) ([]manifest.File, error) {
+		defer muteHelm()()
+		top, err := p.topValues(c)
+		if err != nil {
+			return nil, err
+		}
+		rendered, err := p.execute(ctx, top, funcs)
+		if err != nil {
+			return nil, templateFailure{p.templateError(p.chart, err)}
+		}
+		var files []manifest.File
+		for _, crd := range p.chart.CRDObjects() {
+			files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
+		}
+		for _, file := range rendered {
+			if bytes.Contains(file.Data, []byte(crdKind)) {
+				files = append(files, manifest.File{Name: file.Name + renderedSuffix, Data: file.Data})
+			}
+		}
+		return files, new(tree.Tally).AddAll(files)
+	})
+}
+
+// add keeps a variant unless its text has been seen, as it nearly always has.
+func (r *Rendering) add(v variant) {
+	same := func(seen variant) bool {
+		return slices.EqualFunc(seen.files, v.files, func(a, b manifest.File) bool { return bytes.Equal(a.Data, b.Data) })
+	}
+	if !same(variant{files: r.Files}) && !slices.ContainsFunc(r.variants, same) {
+		r.variants = append(r.variants, v)
+	}
+}
+
+const renderedSuffix = " (as rendered)"
+
+func isRendered(f manifest.File) bool { return strings.HasSuffix(f.Name, renderedSuffix) }
+
+func (r *Rendering) checkHasCRDs() error {
+	isCRD := func(f manifest.File) bool { return !isRendered(f) || declaresCRD.Match(f.Data) }
+	if slices.ContainsFunc(r.Files, isCRD) {
+		return nil
+	}
+	for _, v := range r.variants {
+		if !v.cluster.isReleases() && slices.ContainsFunc(v.files, isCRD) {
+			return fault.Invalidf("it renders CRDs on %s, and none on others: %s", v.cluster, v.cluster.wayOn())
+		}
+	}
+	return fault.Invalidf("it has no crds/, and renders no CRD: see whether one of its values, such as crds.enabled or installCRDs, turns them on")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -22,11 +23,15 @@ type Release struct {
 	Service string
 	// Values override the chart's own.
 	Values common.Values
+	// KubeVersion is the members' version of Kubernetes, and APIVersions says which
+	// APIs they have and lack. The CRDs may not depend on what these leave open.
+	KubeVersion string
+	APIVersions map[string]bool
 }
 
 // ReleaseOf returns the release that a set's source describes.
 func ReleaseOf(spec v1alpha1.HelmSource) (Release, error) {
-	release := Release{Name: spec.ReleaseName, Namespace: spec.Namespace}
+	release := Release{Name: spec.ReleaseName, Namespace: spec.Namespace, KubeVersion: spec.KubeVersion, APIVersions: spec.APIVersions}
 	if spec.Values != nil {
 		var err error
 		if release.Values, err = loader.LoadValues(bytes.NewReader(spec.Values.Raw)); err != nil {
@@ -50,5 +55,18 @@ func (r *Release) AddValues(name string) error {
 		return fmt.Errorf("%s is not a YAML mapping; %s", name, withheld)
 	}
 	r.Values = loader.MergeMaps(r.Values, values)
+	return nil
+}
+
+// AddAPIVersion reads API, API=true or API=false.
+func (r *Release) AddAPIVersion(setting string) error {
+	api, answer, given := strings.Cut(setting, "=")
+	if !apiName.MatchString(api) || given && answer != "true" && answer != "false" {
+		return fmt.Errorf("%q is not GROUP/VERSION[/KIND], with =false after one that the clusters lack", setting)
+	}
+	if r.APIVersions == nil {
+		r.APIVersions = map[string]bool{}
+	}
+	r.APIVersions[api] = answer != "false"
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -29,48 +30,59 @@ func (r Release) RenderTrusted(ctx context.Context, fsys fs.FS) ([]manifest.File
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := r.prepare(files)
+	p, err := r.prepare(files)
 	if err != nil {
 		return nil, err
 	}
-	top, err := r.topValues(loaded)
+	top, err := p.topValues(cluster{})
 	if err != nil {
 		return nil, err
 	}
-	if err := commonutil.ValidateAgainstSchema(loaded, mergedValues(top)); err != nil {
+	if err := commonutil.ValidateAgainstSchema(p.chart, mergedValues(top)); err != nil {
 		return nil, fmt.Errorf("the values do not meet the chart's schema:\n%w", err)
 	}
-	return execute(ctx, loaded, top)
+	return p.execute(ctx, top, nil)
+}
+
+// prepared is a chart that can be rendered any number of times for one release.
+type prepared struct {
+	Release
+	from  *Chart
+	chart *chart.Chart
 }
 
 // prepare parses a chart, and takes out the subcharts that are turned off.
-func (r Release) prepare(from *Chart) (*chart.Chart, error) {
+func (r Release) prepare(from *Chart) (prepared, error) {
 	c, err := loader.LoadFiles(from.files)
 	if err != nil {
-		return nil, fault.Invalid(err)
+		return prepared{}, fault.Invalid(err)
 	}
 	for _, wanted := range c.Metadata.Dependencies {
 		if !slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
-			return nil, fault.Invalidf("its dependency %s is missing from charts/: run helm dependency build", fault.Summary(wanted.Name))
+			return prepared{}, fault.Invalidf("its dependency %s is missing from charts/: run helm dependency build", fault.Summary(wanted.Name))
 		}
 	}
 	// Helm's errors here, and in merging, name keys and types but no values.
 	if err := chartutil.ProcessDependencies(c, r.Values); err != nil {
-		return nil, fault.Invalidf("choosing subcharts: %w", err)
+		return prepared{}, fault.Invalidf("choosing subcharts: %w", err)
 	}
-	return c, nil
+	return prepared{r, from, c}, nil
 }
 
 // topValues returns what templates know as the dot. They may change it.
-func (r Release) topValues(c *chart.Chart) (common.Values, error) {
-	options := common.ReleaseOptions{Name: cmp.Or(r.Name, c.Name()), Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: true}
+func (p prepared) topValues(c cluster) (common.Values, error) {
+	capabilities, err := p.capabilities(c)
+	if err != nil {
+		return nil, err
+	}
+	options := common.ReleaseOptions{Name: cmp.Or(p.Name, p.chart.Name()), Namespace: cmp.Or(p.Namespace, "default"), Revision: 1, IsInstall: true}
 	const skipSchema = true // Helm would follow a $ref to the network, or to the hub's files
-	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, nil, skipSchema)
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(p.chart, p.Values, options, capabilities, skipSchema)
 	if err != nil {
 		return nil, fault.Invalidf("merging the values: %w", err)
 	}
-	if release, ok := top["Release"].(map[string]any); ok && r.Service != "" {
-		release["Service"] = r.Service
+	if release, ok := top["Release"].(map[string]any); ok && p.Service != "" {
+		release["Service"] = p.Service
 	}
 	return top, nil
 }
@@ -81,9 +93,9 @@ func mergedValues(top common.Values) common.Values {
 }
 
 // execute runs the templates. Its errors may quote values.
-func execute(ctx context.Context, c *chart.Chart, top common.Values) ([]manifest.File, error) {
-	// The zero Engine has no cluster and no DNS: lookup and getHostByName find nothing.
-	rendered, err := engine.Engine{}.RenderWithContext(ctx, c, top)
+func (p prepared) execute(ctx context.Context, top common.Values, funcs template.FuncMap) ([]manifest.File, error) {
+	// This Engine has no cluster and no DNS: lookup and getHostByName find nothing.
+	rendered, err := engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(ctx, p.chart, top)
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ func (r Release) checkRendered(files []manifest.File) error {
 	if len(r.Values) == 0 {
 		return nil
 	}
+	files = slices.DeleteFunc(slices.Clone(files), func(f manifest.File) bool { return !isRendered(f) })
 	_, err := manifest.Parse(files...)
 	if err == nil {
 		return nil
