@@ -40,6 +40,10 @@ func (k *Check) censusFindings() []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	mayBlock := false
 	for _, n := range c.concerns {
+		if f, blocks := k.ignoredStatus(n); blocks {
+			findings = append(findings, f)
+			continue
+		}
 		mayBlock = mayBlock || n.mayBlock()
 		affected, how := k.affected(n)
 		switch {
@@ -58,6 +62,26 @@ func (k *Check) censusFindings() []v1alpha1.Finding {
 		findings = append(findings, c.unverified("", cause))
 	}
 	return findings
+}
+
+// ignoredStatus returns the blocker for a status subresource that comes while a
+// controller writes status without it. Objects that cannot be read give this finding
+// and no Unverified, since a status gate answers it whatever they hold.
+func (k *Check) ignoredStatus(n concern) (f v1alpha1.Finding, blocks bool) {
+	if !n.readsStatus {
+		return f, false
+	}
+	holders := k.statuses[n.version]
+	how := fmt.Sprintf("%s a status (%s)", holders.objects("holds", "hold"), holders.examples)
+	if holders.count == 0 {
+		cause, unreadable := k.unreadable[n.version]
+		if !unreadable {
+			return f, false
+		}
+		how = fmt.Sprintf("objects that may hold a status cannot be read (%s)", cause)
+	}
+	return holders.attach(NewFinding(k.comparison.desired, n.rule, v1alpha1.SeverityBlocker, n.version, "",
+		fmt.Sprintf("%s, and %s; set a statusGate that waits for a controller which writes to /status", n.change, how))), true
 }
 
 // affected returns the objects that a concern touches, and a clause that says how.

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/judge"
 )
 
@@ -16,18 +15,15 @@ import (
 // theirs. It is not safe for concurrent use.
 type Check struct {
 	comparison *Comparison
+	server     judge.Server
 	losses     map[place]*loss
 	faults     map[place]*fault
 	all        tally
 	writes     map[string]*writes
+	// statuses counts the objects that hold a status, in each version where that matters.
+	statuses map[string]*tally
 	// unreadable maps a version, or "" for the census, to the first cause.
 	unreadable map[string]string
-}
-
-// fault records the objects that become invalid at one place.
-type fault struct {
-	objects sightings
-	reasons sample
 }
 
 // NewCheck returns a Check that has seen no object.
@@ -37,18 +33,30 @@ func (c *Comparison) NewCheck() *Check {
 		losses:     map[place]*loss{},
 		faults:     map[place]*fault{},
 		writes:     map[string]*writes{},
+		statuses:   map[string]*tally{},
 		unreadable: map[string]string{},
 	}
 	for _, n := range c.concerns {
 		k.writes[n.version] = &writes{}
+		if n.readsStatus {
+			k.statuses[n.version] = &tally{}
+		}
 	}
 	return k
 }
+
+// OnServer names the cluster's Kubernetes version, as in "v1.34.3". Call it before
+// [Check.Add]. Without it, or if the version cannot be read, whatever any supported
+// server refuses is a blocker.
+func (k *Check) OnServer(gitVersion string) { k.server = judge.ServerOf(gitVersion) }
 
 // Add judges an object that was read through its apiVersion. Call it once for each
 // object and each of [Comparison.VersionsToRead]. It neither changes nor keeps obj.
 func (k *Check) Add(obj *unstructured.Unstructured) {
 	through := obj.GroupVersionKind().Version
+	if holders := k.statuses[through]; holders != nil && obj.Object["status"] != nil && k.comparison.oldJudge(through).HoldsStatus(obj.Object) {
+		holders.add(objectName(obj))
+	}
 	for _, d := range k.comparison.doubts {
 		if d.through != through {
 			continue
@@ -71,14 +79,10 @@ func (k *Check) Unreadable(version, cause string) {
 // blockers first. The order in which objects arrived makes no difference.
 func (k *Check) Findings() []v1alpha1.Finding {
 	c := k.comparison
-	findings := slices.Concat(c.findings, k.censusFindings(), k.lossFindings())
-	for at, f := range k.faults {
-		findings = append(findings, f.objects.attach(NewFinding(c.desired, v1alpha1.RuleInvalidObjects, v1alpha1.SeverityBlocker, at.version, string(at.path),
-			fmt.Sprintf("%s be invalid in %s at %s, as %s (%s); correct %s first",
-				f.objects.objects("would", "would"), at.version, subject(at.path), f.reasons, f.objects.examples, f.objects.them()))))
-	}
+	findings := slices.Concat(c.findings, k.censusFindings(), k.lossFindings(), k.faultFindings())
 	for version, cause := range k.unreadable {
-		if version != "" {
+		onlyForStatus := k.statuses[version] != nil && !slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.through == version })
+		if version != "" && !onlyForStatus {
 			findings = append(findings, c.unverified(version, cause))
 		}
 	}
@@ -94,39 +98,16 @@ func (k *Check) settle(d doubt, obj *unstructured.Unstructured) error {
 	if d.through != d.from {
 		content = k.comparison.oldJudge(d.from).View(content)
 	}
+	if d.beside {
+		storage, err := k.comparison.after.versions[k.comparison.after.storage].judge()
+		if err != nil {
+			return err
+		}
+		content = storage.View(content)
+	}
 	decoded := to.Decode(content)
 	k.addLosses(d, name, content, decoded)
-	if !d.validity {
-		return nil
-	}
-	faults, err := decoded.Faults()
-	if err != nil || len(faults) == 0 {
-		return err
-	}
-	// Only new harm counts. Asking last spares most checks the old schema.
-	earlier, err := k.comparison.oldJudge(d.from).Decode(content).Faults()
-	if err != nil {
-		return err
-	}
-	// An object whose only faults were overflows may well be valid on its server,
-	// so they excuse themselves and nothing else.
-	if slices.ContainsFunc(earlier, func(f judge.Fault) bool { return !f.Overflow }) {
-		return nil
-	}
-	faults = slices.DeleteFunc(faults, func(f judge.Fault) bool { return slices.Contains(earlier, f) })
-	counted := map[fieldpath.Path]bool{}
-	for _, found := range faults {
-		at := place{d.to, found.Path}
-		if k.faults[at] == nil {
-			k.faults[at] = &fault{}
-		}
-		k.faults[at].reasons.add(clip(found.Reason))
-		if !counted[at.path] {
-			counted[at.path] = true
-			k.faults[at].objects.add(d.from, name)
-		}
-	}
-	return nil
+	return k.addFaults(d, name, content, decoded)
 }
 
 // oldJudge returns a version of the old CRD. One that dates from before schemas

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/judge"
@@ -61,6 +62,11 @@ func (c *Comparison) VersionsToRead() []string {
 	for _, d := range c.doubts {
 		versions = append(versions, d.through)
 	}
+	for _, n := range c.concerns {
+		if n.readsStatus {
+			versions = append(versions, n.version)
+		}
+	}
 	slices.Sort(versions)
 	return slices.Compact(versions)
 }
@@ -68,6 +74,11 @@ func (c *Comparison) VersionsToRead() []string {
 // NeedsMetadata reports whether the metadata of every object has to be given to
 // [Check.AddMetadata].
 func (c *Comparison) NeedsMetadata() bool { return len(c.concerns) > 0 }
+
+// NeedsServerVersion reports whether [Check.OnServer] can make a difference.
+func (c *Comparison) NeedsServerVersion() bool {
+	return slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.validity || d.reshaped })
+}
 
 func (c *Comparison) compareIdentity() {
 	refuse := func(path, what, before, after string) {
@@ -124,6 +135,16 @@ func (d definition) schema(name string) *apiextensionsv1.JSONSchemaProps {
 		return v.Schema.OpenAPIV3Schema
 	}
 	return nil
+}
+
+// keepsStatus reports whether the objects of a version can have a status.
+func (d definition) keepsStatus(name string) bool {
+	root := d.schema(name)
+	if root == nil || d.crd.Spec.PreserveUnknownFields {
+		return true
+	}
+	_, named := root.Properties["status"]
+	return named || root.AdditionalProperties != nil || ptr.Deref(root.XPreserveUnknownFields, false)
 }
 
 func (d definition) subresources(name string) apiextensionsv1.CustomResourceSubresources {

@@ -20,6 +20,11 @@ type doubt struct {
 	through string
 	// validity is set if objects may become invalid, besides losing fields.
 	validity bool
+	// reshaped is set if the field manager may read them, or share them out, differently.
+	reshaped bool
+	// beside is set if objects do not move to the new version, but can be written
+	// through it. What the storage version drops anyway is no harm of that.
+	beside bool
 }
 
 // place is what a finding is about.
@@ -28,28 +33,33 @@ type place struct {
 	path    fieldpath.Path
 }
 
+// changes collects what happens to the schema at each place.
+type changes map[place][]string
+
+func (all changes) add(version string, d schemadiff.Difference) {
+	if at := (place{version, d.Path}); !slices.Contains(all[at], d.Summary) {
+		all[at] = append(all[at], d.Summary)
+	}
+}
+
 // compareSchemas follows each version to its new self, and each stored version to
-// the new storage version.
+// the new storage version and to every version that opens a new way to its objects.
 func (c *Comparison) compareSchemas() {
-	changes := map[place][]string{}
+	changes := changes{}
 	follow := func(from, to string, warn, validate bool) {
 		differences := c.differences(from, to)
-		// Create drops the status before it validates.
-		skipsStatus := c.after.subresources(to).Status != nil
-		d, loses := doubt{from: from, to: to}, false
 		for _, difference := range differences {
 			if warn && difference.Risk != schemadiff.Harmless {
-				at, summary := place{to, difference.Path}, difference.Summary
-				if !slices.Contains(changes[at], summary) {
-					changes[at] = append(changes[at], summary)
-				}
-			}
-			loses = loses || difference.Risk&schemadiff.Loses != 0
-			if difference.Risk&(schemadiff.Loses|schemadiff.Invalidates) != 0 && (!skipsStatus || !difference.Path.InStatus()) {
-				d.validity = validate
+				changes.add(to, difference)
 			}
 		}
-		if loses || d.validity {
+		risks := schemadiff.Risks(differences)
+		d := doubt{
+			from: from, to: to,
+			validity: validate && risks&(schemadiff.Loses|schemadiff.Invalidates) != 0,
+			reshaped: validate && risks&schemadiff.Reshapes != 0,
+		}
+		if risks&schemadiff.Loses != 0 || d.validity || d.reshaped {
 			c.doubts = append(c.doubts, d)
 		}
 	}
@@ -76,6 +86,11 @@ func (c *Comparison) compareSchemas() {
 		}) {
 		follow(c.before.storage, next, true, true)
 	}
+	for _, v := range c.after.crd.Spec.Versions {
+		if v.Served && v.Name != storage && !c.after.hasWebhook() && (!c.before.serves(v.Name) || c.before.hasWebhook()) {
+			c.followBeside(v.Name, changes)
+		}
+	}
 
 	for at, summaries := range changes {
 		c.findings = append(c.findings, NewFinding(c.desired, v1alpha1.RuleSchemaChange, v1alpha1.SeverityWarning, at.version, string(at.path),
@@ -84,6 +99,32 @@ func (c *Comparison) compareSchemas() {
 	if c.before.hasWebhook() && !c.after.hasWebhook() && len(c.after.versions) > 1 {
 		c.findings = append(c.findings, NewFinding(c.desired, v1alpha1.RuleSchemaChange, v1alpha1.SeverityWarning, "", "",
 			"the conversion webhook is removed, so objects pass between versions unconverted; make sure that the versions agree"))
+	}
+}
+
+// followBeside follows the stored versions to one that is newly served unconverted.
+// Any write through it, even of a label, prunes the object by its schema.
+func (c *Comparison) followBeside(to string, changes changes) {
+	const harm = schemadiff.Loses | schemadiff.Reshapes
+	beyondStorage := schemadiff.Compare(c.after.schema(c.after.storage), c.after.schema(to))
+	if schemadiff.Risks(beyondStorage)&harm == 0 {
+		return
+	}
+	for _, v := range c.before.crd.Spec.Versions {
+		followed := slices.ContainsFunc(c.doubts, func(d doubt) bool { return d.from == v.Name && d.to == to })
+		if !c.before.stores(v.Name) || v.Name == to || followed {
+			continue
+		}
+		risks := schemadiff.Risks(c.differences(v.Name, to))
+		if risks&harm == 0 {
+			continue
+		}
+		c.doubts = append(c.doubts, doubt{from: v.Name, to: to, beside: true, reshaped: risks&schemadiff.Reshapes != 0})
+		for _, difference := range beyondStorage {
+			if difference.Risk&harm != 0 {
+				changes.add(to, difference)
+			}
+		}
 	}
 }
 

@@ -82,7 +82,15 @@ func widget(version, name, spec string) *unstructured.Unstructured {
 // check does what a caller does with a cluster's objects. Each must be one that
 // every version to be read shows in full.
 func check(c *compat.Comparison, objects ...*unstructured.Unstructured) []v1alpha1.Finding {
+	return checkOn("", c, objects...)
+}
+
+// checkOn is like check, for a server whose version is known unless that is "".
+func checkOn(server string, c *compat.Comparison, objects ...*unstructured.Unstructured) []v1alpha1.Finding {
 	k := c.NewCheck()
+	if server != "" && c.NeedsServerVersion() {
+		k.OnServer(server)
+	}
 	for _, obj := range objects {
 		for _, version := range c.VersionsToRead() {
 			read := obj.DeepCopy()

@@ -10,10 +10,13 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/schemadiff"
 )
 
-// loss records the objects that lose a field: those that chose its value, and
-// those that hold the old default.
+// loss records the objects that lose a field.
 type loss struct {
-	chosen, defaulted sightings
+	// chosen values are gone for good. Those reported through a status subresource
+	// are a controller's, which works them out anew, and defaulted ones are nobody's.
+	chosen, reported, defaulted sightings
+	// beside is set if it takes a write through a version that does not store them.
+	beside bool
 }
 
 // MayLose reports whether an object that is stored in a version of the old CRD can
@@ -57,10 +60,15 @@ func (k *Check) addLosses(d doubt, name string, content judge.Object, decoded ju
 		if k.losses[at] == nil {
 			k.losses[at] = &loss{}
 		}
-		if chosen {
-			k.losses[at].chosen.add(d.from, name)
-		} else {
-			k.losses[at].defaulted.add(d.from, name)
+		l := k.losses[at]
+		l.beside = l.beside || d.beside
+		switch {
+		case !chosen:
+			l.defaulted.add(d.from, name)
+		case path.InStatus() && c.before.subresources(d.from).Status != nil:
+			l.reported.add(d.from, name)
+		default:
+			l.chosen.add(d.from, name)
 		}
 	}
 }
@@ -68,19 +76,22 @@ func (k *Check) addLosses(d doubt, name string, content judge.Object, decoded ju
 func (k *Check) lossFindings() []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	for at, l := range k.losses {
-		t, severity := &l.chosen, v1alpha1.SeverityWarning
-		verb, advice := t.objects("sets", "set"), "remove the field from "+t.them()
+		t, severity := &l.chosen, v1alpha1.SeverityBlocker
+		verb, dropper, advice := t.objects("sets", "set"), at.version, "remove the field from "+t.them()
+		if l.beside {
+			dropper, advice = "any write through "+at.version, "add the field to "+at.version+", or add a conversion webhook"
+		}
 		switch {
-		case t.count == 0:
-			t = &l.defaulted
-			verb, advice = t.objects("holds", "hold")+" the default of", "make sure that nothing relies on it"
-		case at.path.InStatus():
-			advice = "make sure that nothing reads it"
+		case l.chosen.count > 0:
+		case l.reported.count > 0:
+			t, severity = &l.reported, v1alpha1.SeverityWarning
+			verb, advice = t.objects("sets", "set"), "make sure that nothing reads it"
 		default:
-			severity = v1alpha1.SeverityBlocker
+			t, severity = &l.defaulted, v1alpha1.SeverityWarning
+			verb, advice = t.objects("holds", "hold")+" the default of", "make sure that nothing relies on it"
 		}
 		findings = append(findings, t.attach(NewFinding(k.comparison.desired, v1alpha1.RuleDataLoss, severity, at.version, string(at.path),
-			fmt.Sprintf("%s %s, which %s drops (%s); %s", verb, at.path, at.version, t.examples, advice))))
+			fmt.Sprintf("%s %s, which %s drops (%s); %s", verb, at.path, dropper, t.examples, advice))))
 	}
 	return findings
 }

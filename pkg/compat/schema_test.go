@@ -134,22 +134,6 @@ func TestLosingTheOldDefaultOnlyWarns(t *testing.T) {
 	expect(t, harm(check(c, idle, chosen)), "blocker DataLoss v1 .spec.f.a 1")
 }
 
-func TestStatusIsJudgedAsOnCreate(t *testing.T) {
-	version := func(status, subresources string) *crd {
-		v := withSubresources(served("v1", fields("")), subresources)
-		v.Schema.OpenAPIV3Schema.Properties["status"] = parse[schema](status)
-		return widgets(v)
-	}
-	before, after := fields("a: "+str+", b: "+str), fields("a: {type: string, maxLength: 1}")
-	obj := widget("v1", "w", "{}")
-	obj.Object["status"] = map[string]any{"a": "long", "b": "x"}
-
-	expect(t, harm(check(compat.Compare(version(before, "{status: {}}"), desire(version(after, "{status: {}}"))), obj)),
-		"warning DataLoss v1 .status.b 1")
-	expect(t, harm(check(compat.Compare(version(before, "{}"), desire(version(after, "{}"))), obj)),
-		"blocker InvalidObjects v1 .status.a 1", "warning DataLoss v1 .status.b 1")
-}
-
 func TestACRDThatNeverPrunedLosesItsUnknownFields(t *testing.T) {
 	old := widgets(crdVersion{Name: "v1", Served: true})
 	old.Spec.PreserveUnknownFields = true
@@ -164,11 +148,11 @@ func TestAnUnusableSchemaFailsClosed(t *testing.T) {
 	}
 }
 
-// Servers up to 1.34 at least ignore numeric formats and later ones enforce them.
-// The check takes the stricter view, which the cluster comes to as it is upgraded.
-func TestNumericFormatsAreEnforced(t *testing.T) {
-	c := compareField("{type: integer, format: int64}", "{type: integer, format: int32}")
-	expect(t, harm(check(c, widget("v1", "w", "{f: 47110000000}"))), "blocker InvalidObjects v1 .spec.f 1")
+func TestNumericFormatsAreEnforcedUnlessTheServerIsKnownNotTo(t *testing.T) {
+	c, obj := compareField("{type: integer, format: int64}", "{type: integer, format: int32}"), widget("v1", "w", "{f: 47110000000}")
+	expect(t, harm(check(c, obj)), "blocker InvalidObjects v1 .spec.f 1")
+	expect(t, harm(checkOn("v1.36.0", c, obj)), "blocker InvalidObjects v1 .spec.f 1")
+	expect(t, harm(checkOn("v1.34.3", c, obj)), "warning InvalidObjects v1 .spec.f 1")
 }
 
 // These too are refused only by servers that enforce numeric formats.

@@ -11,11 +11,13 @@ import (
 )
 
 // concern is a change to what is served. How much it matters depends on whether
-// objects exist and who wrote them, not on their content.
+// objects exist and who wrote them.
 type concern struct {
 	rule           v1alpha1.Rule
 	version        string
 	change, advice string
+	// readsStatus is set if it also depends on whether they hold a status.
+	readsStatus bool
 }
 
 func (c *Comparison) compareServing() {
@@ -25,8 +27,10 @@ func (c *Comparison) compareServing() {
 		case c.after.serves(v.Name):
 			c.compareSubresources(v.Name, v.Name)
 		default:
-			c.concerns = append(c.concerns, concern{v1alpha1.RuleVersionRemoved, v.Name,
-				v.Name + " is no longer served", "move its clients to another version first"})
+			c.concerns = append(c.concerns, concern{
+				rule: v1alpha1.RuleVersionRemoved, version: v.Name,
+				change: v.Name + " is no longer served", advice: "move its clients to another version first",
+			})
 			// Its clients move on to the new storage version, and expect the same of it.
 			if next := c.after.storage; v.Storage && c.after.serves(next) && !c.before.serves(next) {
 				c.compareSubresources(v.Name, next)
@@ -34,8 +38,10 @@ func (c *Comparison) compareServing() {
 		}
 	}
 	if before, after := c.before.newest(), c.after.newest(); before != "" && after != "" && compareAge(after, before) < 0 {
-		c.concerns = append(c.concerns, concern{v1alpha1.RuleDowngrade, before,
-			fmt.Sprintf("the newest served version goes back from %s to %s", before, after), "use a release that serves " + before})
+		c.concerns = append(c.concerns, concern{
+			rule: v1alpha1.RuleDowngrade, version: before,
+			change: fmt.Sprintf("the newest served version goes back from %s to %s", before, after), advice: "use a release that serves " + before,
+		})
 	}
 }
 
@@ -49,13 +55,18 @@ func (c *Comparison) compareSubresources(from, to string) {
 		gone = append(gone, "scale")
 	}
 	if len(gone) > 0 {
-		c.concerns = append(c.concerns, concern{v1alpha1.RuleSubresourceRemoved, to,
-			fmt.Sprintf("%s loses the %s subresource, whose clients will get 404", to, strings.Join(gone, " and the ")), "restore it in the CRD"})
+		c.concerns = append(c.concerns, concern{
+			rule: v1alpha1.RuleSubresourceRemoved, version: to,
+			change: fmt.Sprintf("%s loses the %s subresource, whose clients will get 404", to, strings.Join(gone, " and the ")),
+			advice: "restore it in the CRD",
+		})
 	}
 	if from == to && before.Status == nil && after.Status != nil {
-		c.concerns = append(c.concerns, concern{v1alpha1.RuleSubresourceAdded, to,
-			to + " gains the status subresource, so status written through the main resource is silently ignored",
-			"make sure that the controller writes to /status"})
+		c.concerns = append(c.concerns, concern{
+			rule: v1alpha1.RuleSubresourceAdded, version: to, readsStatus: c.before.keepsStatus(from),
+			change: to + " gains the status subresource, so status written through the main resource is silently ignored",
+			advice: "make sure that the controller writes to /status",
+		})
 	}
 }
 
@@ -82,7 +93,7 @@ func compareAge(a, b string) int {
 	return cmp.Or(cmp.Compare(major(a), major(b)), kubeversion.CompareKubeAwareVersionStrings(a, b))
 }
 
-// mayBlock reports whether objects can turn the concern into a blocker.
+// mayBlock reports whether the census can turn the concern into a blocker.
 func (n concern) mayBlock() bool {
 	return n.rule == v1alpha1.RuleSubresourceRemoved || n.rule == v1alpha1.RuleDowngrade
 }

@@ -26,10 +26,51 @@ func storing(c *crd, versions ...string) *crd {
 	return c
 }
 
-func TestANewVersionIsHarmless(t *testing.T) {
-	c := compat.Compare(widgets(served("v1", wide)), desire(widgets(served("v1", wide), served("v2", strict))))
-	expect(t, c.Findings())
-	expectVersions(t, c)
+func converted(c *crd) *crd {
+	c.Spec.Conversion = new(parse[apiextensionsv1.CustomResourceConversion](
+		"{strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}"))
+	return c
+}
+
+func TestAVersionThatOpensNoNewWayToLoseAFieldIsHarmless(t *testing.T) {
+	v1 := served("v1", wide)
+	for name, pair := range map[string][2]*crd{
+		"it has every field":    {widgets(served("v1", narrow)), widgets(served("v1", narrow), served("v2", strict))},
+		"no object has the gap": {widgets(served("v1", narrow)), widgets(v1, served("v2", narrow))},
+		"it is not served":      {widgets(v1), widgets(v1, unserved("v2", narrow))},
+		"it was served before":  {widgets(v1, served("v2", narrow)), widgets(v1, served("v2", narrow))},
+		"a webhook converts":    {widgets(v1), converted(widgets(v1, served("v2", narrow)))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := compat.Compare(pair[0], desire(pair[1]))
+			expect(t, c.Findings())
+			expectVersions(t, c)
+		})
+	}
+}
+
+func TestAWriteThroughANewlyServedVersionIsJudged(t *testing.T) {
+	v1, v2 := served("v1", wide), served("v2", strict)
+	const lost = "blocker DataLoss v2 .spec.b 1"
+	for name, tc := range map[string]struct {
+		old, next *crd
+		want      string
+	}{
+		"new":                  {widgets(v1), widgets(v1, v2), lost},
+		"served again":         {widgets(v1, unserved("v2", strict)), widgets(v1, v2), lost},
+		"no longer converted":  {converted(widgets(v1, v2)), widgets(v1, v2), lost},
+		"beside a new storage": {widgets(v1), widgets(served("v3", wide), v1, v2), lost},
+		"storage drops it too": {widgets(v1), widgets(served("v1", narrow), served("v2", fields("c: "+str+", a: "+str))), "blocker DataLoss v1 .spec.b 1"},
+		"retyped":              {widgets(v1), widgets(v1, served("v2", fields("a: "+str+", b: {type: integer}"))), "blocker InvalidObjects v2 .spec.b 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := compat.Compare(tc.old, desire(tc.next))
+			if len(c.Findings()) == 0 {
+				t.Error("the CRDs alone give no warning")
+			}
+			expect(t, harm(check(c, widget("v1", "w", "{a: x, b: x}"), widget("v1", "bystander", "{a: x}"))), tc.want)
+		})
+	}
 }
 
 func TestMovingStorageJudgesObjectsInTheNewVersion(t *testing.T) {
@@ -52,10 +93,7 @@ func TestMovingStorageJudgesObjectsInTheNewVersion(t *testing.T) {
 		}
 	})
 	t.Run("a webhook is trusted", func(t *testing.T) {
-		next := next.DeepCopy()
-		next.Spec.Conversion = new(parse[apiextensionsv1.CustomResourceConversion](
-			"{strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}"))
-		c := compat.Compare(old, desire(next))
+		c := compat.Compare(old, desire(converted(next.DeepCopy())))
 		expect(t, slices.Concat(c.Findings(), c.Losses(obj)))
 		expectVersions(t, c)
 		if c.MayLose("v1") {

@@ -6,10 +6,10 @@ type Rule string
 const (
 	// RuleSchemaChange is a change of schema that cannot be proved harmless.
 	RuleSchemaChange Rule = "SchemaChange"
-	// RuleDataLoss is a field that objects would lose, through the new schema or
-	// the new storage version.
+	// RuleDataLoss is a field that objects would lose, through the new schema, the
+	// new storage version or a newly served one.
 	RuleDataLoss Rule = "DataLoss"
-	// RuleInvalidObjects is objects that are valid now and would not be.
+	// RuleInvalidObjects is objects that would have a fault which they do not have now.
 	RuleInvalidObjects Rule = "InvalidObjects"
 	// RuleVersionRemoved is a served version that stops being served.
 	RuleVersionRemoved Rule = "VersionRemoved"

@@ -28,8 +28,11 @@ func (p Path) Child(name string) Path {
 // Each returns the path of the items or map values of p.
 func (p Path) Each() Path { return p + "[*]" }
 
-// InStatus reports whether p is .status or lies under it.
-func (p Path) InStatus() bool {
-	rest, ok := strings.CutPrefix(string(p), ".status")
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+// Contains reports whether other is p or lies under it.
+func (p Path) Contains(other Path) bool {
+	rest, ok := strings.CutPrefix(string(other), string(p))
+	return ok && (p == Root || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
+
+// InStatus reports whether p is .status or lies under it.
+func (p Path) InStatus() bool { return Path(".status").Contains(p) }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Object is the content of a custom resource, as decoded from JSON.
@@ -27,6 +28,8 @@ type Version struct {
 	structural   *structuralschema.Structural
 	// validators is lazy because compiling CEL costs far more than all the rest.
 	validators func() (*validators, error)
+	// mergeType is how the field manager reads objects, which few have to be asked.
+	mergeType func() (typed.ParseableType, error)
 }
 
 // New prepares a version of crd. It fails on a schema that is not structural.
@@ -50,12 +53,13 @@ func New(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1
 	if err := defaulting.PruneDefaults(structural); err != nil {
 		return nil, fmt.Errorf("reading the defaults of %s: %w", version.Name, err)
 	}
-	messages := fixMessages(structural)
+	rules := labelRules(structural)
 	v := &Version{
 		apiVersion: crd.Spec.Group + "/" + version.Name,
 		prunes:     !crd.Spec.PreserveUnknownFields,
 		structural: structural,
-		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, messages) }),
+		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, rules) }),
+		mergeType:  sync.OnceValues(func() (typed.ParseableType, error) { return newMergeType(structural, crd.Spec.PreserveUnknownFields) }),
 	}
 	if version.Subresources != nil {
 		v.subresources = *version.Subresources
@@ -70,6 +74,7 @@ func Unknown(group, name string) *Version {
 		apiVersion: group + "/" + name,
 		structural: &structuralschema.Structural{},
 		validators: func() (*validators, error) { return &validators{}, nil },
+		mergeType:  func() (typed.ParseableType, error) { return typed.DeducedParseableType, nil },
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
 )
 
-// Losses maps the path of each field that an object loses to whether it held
-// anything but its old default.
+// Losses maps the path of each field that an object loses to whether someone chose
+// its value: it is not the old default, or a manifest spells it out.
 type Losses map[fieldpath.Path]bool
 
 // Losses returns what original, an object of the version from, lost in becoming d.
@@ -20,6 +20,9 @@ type Losses map[fieldpath.Path]bool
 func (d Decoded) Losses(original Object, from, storage *Version) Losses {
 	lost := Losses{}
 	lost.walk(fieldpath.Root, original, d.Content, from.structural, storage.structural, d.version.structural)
+	for path, chosen := range lost {
+		lost[path] = chosen || declared(original, from.structural, path)
+	}
 	return lost
 }
 
@@ -62,6 +65,16 @@ func (l Losses) walk(path fieldpath.Path, before, after any, was, stored, is *st
 			l[path] = true
 		}
 	}
+}
+
+// HoldsStatus reports whether obj has a status that someone wrote.
+func (v *Version) HoldsStatus(obj Object) bool {
+	status := obj["status"]
+	if fields, isMap := status.(map[string]any); status == nil || isMap && len(fields) == 0 {
+		return false
+	}
+	s, _ := fieldOf(v.structural, "status")
+	return s == nil || !isDefault(status, s, nil)
 }
 
 // isDefault reports whether value is what the server fills in by itself.

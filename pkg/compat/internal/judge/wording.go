@@ -65,17 +65,6 @@ func schemaReason(err *field.Error, s *structuralschema.Structural) string {
 	return "the value does not fit the schema"
 }
 
-func (v *validators) ruleReason(err *field.Error, _ *structuralschema.Structural) string {
-	switch {
-	case v.messages[err.Detail]:
-		return "a CEL rule fails: " + err.Detail
-	case err.Type == field.ErrorTypeDuplicate: // Such an error carries no message.
-		return "a CEL rule finds a duplicate"
-	default:
-		return "a CEL rule cannot be evaluated"
-	}
-}
-
 func fixedReason(reason string) func(*field.Error, *structuralschema.Structural) string {
 	return func(*field.Error, *structuralschema.Structural) string { return reason }
 }
@@ -106,12 +95,11 @@ func locate(place string, s *structuralschema.Structural, value any) (fieldpath.
 	}
 	for place != "" && s != nil {
 		if list, ok := value.([]any); ok {
-			index, rest, _ := strings.Cut(strings.TrimPrefix(place, "["), "]")
-			i, err := strconv.Atoi(index)
-			if err != nil || i < 0 || i >= len(list) {
+			item, rest, ok := firstItem(place, s, list)
+			if !ok {
 				return path, nil
 			}
-			path, place, s, value = path.Each(), rest, s.Items, list[i]
+			path, place, s, value = path.Each(), rest, s.Items, item
 			continue
 		}
 		fields, _ := value.(map[string]any)
@@ -127,6 +115,21 @@ func locate(place string, s *structuralschema.Structural, value any) (fieldpath.
 		path, place, value = next, rest, fields[key]
 	}
 	return path, s
+}
+
+// firstItem finds the item with which place starts. Validators name it by its index,
+// and the field manager by its keys or its value.
+func firstItem(place string, s *structuralschema.Structural, list []any) (item any, rest string, ok bool) {
+	index, rest, _ := strings.Cut(strings.TrimPrefix(place, "["), "]")
+	if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(list) {
+		return list[i], rest, true
+	}
+	for _, item := range list {
+		if rest, ok := strings.CutPrefix(place, itemName(item, s)); ok {
+			return item, rest, true
+		}
+	}
+	return nil, "", false
 }
 
 // longestKey finds the key with which place starts, as .key or [key]. The server

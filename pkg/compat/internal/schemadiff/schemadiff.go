@@ -23,12 +23,15 @@ type Risk uint8
 const Harmless Risk = 0
 
 const (
-	// Alters changes how objects behave, in a way that no object can show.
+	// Alters changes how objects behave, and harms none.
 	Alters Risk = 1 << iota
 	// Invalidates may make a valid object invalid.
 	Invalidates
 	// Loses may prune a field, which may in turn make the object invalid.
 	Loses
+	// Reshapes changes how the field manager reads a value, or shares it out among
+	// its owners.
+	Reshapes
 )
 
 // Kind says what happened to a field.

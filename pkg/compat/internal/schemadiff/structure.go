@@ -37,7 +37,7 @@ func (n *node) retyped() bool {
 	if before == "object" || before == "array" || before == "any" || n.before.Nullable {
 		risk = Loses
 	}
-	n.changed(risk, "type changes from %s to %s", before, after)
+	n.changed(risk|Reshapes, "type changes from %s to %s", before, after)
 	return true
 }
 
@@ -55,13 +55,17 @@ func (n *node) topology() {
 	b, a := take(&n.before.XListType, &n.after.XListType)
 	beforeKeys, afterKeys := take(&n.before.XListMapKeys, &n.after.XListMapKeys)
 	if before, after := ptr.Deref(b, "atomic"), ptr.Deref(a, "atomic"); before != after {
-		n.changed(Invalidates, "list type changes from %s to %s", before, after)
+		n.changed(Invalidates|Reshapes, "list type changes from %s to %s", before, after)
 	} else if !slices.Equal(beforeKeys, afterKeys) {
-		n.changed(Invalidates, "list keys change from %v to %v", beforeKeys, afterKeys)
+		n.changed(Invalidates|Reshapes, "list keys change from %v to %v", beforeKeys, afterKeys)
 	}
 	b, a = take(&n.before.XMapType, &n.after.XMapType)
 	if before, after := ptr.Deref(b, "granular"), ptr.Deref(a, "granular"); before != after {
-		n.changed(Alters, "map type changes from %s to %s", before, after)
+		risk := Alters
+		if after == "atomic" {
+			risk = Reshapes
+		}
+		n.changed(risk, "map type changes from %s to %s", before, after)
 	}
 }
 
@@ -120,7 +124,7 @@ func (n *node) added(path fieldpath.Path, s *schema) {
 	d := Difference{Path: path, Kind: Added, Summary: typeName(s)}
 	switch {
 	case n.open || n.before.AdditionalProperties != nil:
-		d.Risk, d.Summary = Loses, "a field that was free-form now has a schema"
+		d.Risk, d.Summary = Loses|Reshapes, "a field that was free-form now has a schema"
 	case s.Default != nil:
 		d.Risk, d.Summary, d.Values = Invalidates, "a new field has a default", canonical(*s.Default)
 	}
@@ -137,7 +141,7 @@ func (n *node) mapValues() {
 	case after == nil:
 		n.report(Difference{Path: n.path.Each(), Kind: Removed, Risk: Loses, Summary: "additional properties are removed"})
 	default:
-		n.changed(Loses, "additionalProperties changes")
+		n.changed(Loses|Reshapes, "additionalProperties changes")
 	}
 }
 

@@ -32,6 +32,12 @@ func (p *pass) judgeObjects(ctx context.Context, in plan.Input, job plan.Job) ([
 	}
 	comparison := plan.Compare(plan.Baseline(in), supported)
 	check := comparison.NewCheck()
+	if comparison.NeedsServerVersion() {
+		// If the server does not say, the check assumes the strictest.
+		if version, err := p.member.version(ctx); err == nil {
+			check.OnServer(version)
+		}
+	}
 	// A CRD that has never been served has no objects.
 	if apihelpers.IsCRDConditionTrue(in.Live, apiextensionsv1.Established) {
 		p.readObjects(ctx, in.Live, job, comparison, check)
