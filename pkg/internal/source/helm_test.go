@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/test/chartrepo"
 	"github.com/crdfleet/crdfleet/test/gitserver"
@@ -170,7 +171,7 @@ func TestChartInAFolderIsRenderedOnlyOnTheCommandLine(t *testing.T) {
 	must(t, err)
 
 	for _, path := range []string{root + "/charts/w", root + "/charts/w/Chart.yaml", root + "/all.zip//charts/w", "git::" + server.URL + "//charts/w"} {
-		charts := Charts{Release: Release{Values: map[string]any{"crds": map[string]any{"enabled": true}}}}
+		charts := Charts{Release: helm.Release{Values: map[string]any{"crds": map[string]any{"enabled": true}}}}
 		content, err := charts.LoadPaths(t.Context(), []string{path}, nil)
 		must(t, err)
 		wantKinds(t, content, "Cat", "Dog")

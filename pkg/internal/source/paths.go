@@ -17,12 +17,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// Release is what a chart is rendered with.
-type Release = helm.Release
-
 // Charts renders the charts of a source.
 type Charts struct {
-	Release
+	helm.Release
 	// Rendered says whether there has been one.
 	Rendered bool
 }
