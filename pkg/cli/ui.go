@@ -22,7 +22,7 @@ func newUICommand() *cobra.Command {
 		Long: `Serve a live, read-only page of the fleet on 127.0.0.1, until interrupted.
 
 It lists and watches the hub's sets and clusters with your kubeconfig, and writes nothing.
-The page has no login, so every user of this machine can read it.`,
+The address that it prints works once, and lets in only the browser that opens it.`,
 		Example: "  crdfleet ui --context hub",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,11 +42,11 @@ The page has no login, so every user of this machine can read it.`,
 			if err != nil {
 				return fmt.Errorf("%w; choose another --port, or 0 for any that is free", err)
 			}
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Serving the fleet at http://%s (Ctrl-C to stop)\n", listener.Addr())
+			server := ui.New(hub, listener)
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Serving the fleet at %s (Ctrl-C to stop)\n", server.Address())
 
-			server := ui.New(hub)
 			group, ctx := errgroup.WithContext(cmd.Context())
-			group.Go(func() error { return server.Serve(ctx, listener) })
+			group.Go(func() error { return server.Serve(ctx) })
 			group.Go(func() error { return client.Watch(ctx, server.Show) })
 			return group.Wait()
 		},

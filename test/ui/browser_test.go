@@ -71,7 +71,7 @@ func (p page) do(action chromedp.Action[chromedp.Void]) {
 
 func (p page) open(ui *process) {
 	p.t.Helper()
-	p.do(chromedp.Navigate(ui.url))
+	p.do(chromedp.Navigate(ui.entry))
 	p.sees("#link", "Live")
 }
 

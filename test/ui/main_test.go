@@ -8,6 +8,7 @@ package ui_test
 import (
 	"bufio"
 	"context"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -52,9 +53,10 @@ func hubCluster(t *testing.T, index int) *harness.Server {
 
 // process is a running "crdfleet ui".
 type process struct {
-	cmd  *exec.Cmd
-	url  string
-	port int
+	cmd *exec.Cmd
+	// entry is the address that it printed, and url the root of that.
+	entry, url string
+	port       int
 }
 
 func serve(t *testing.T, access harness.Access, port int) *process {
@@ -69,13 +71,42 @@ func serve(t *testing.T, access harness.Access, port int) *process {
 
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	must(t, err)
-	address := regexp.MustCompile(`http://127\.0\.0\.1:(\d+)`).FindStringSubmatch(line)
+	address := regexp.MustCompile(`(http://127\.0\.0\.1:(\d+))\S*`).FindStringSubmatch(line)
 	if address == nil {
 		t.Fatalf("want an address on loopback, got %q", line)
 	}
-	port, err = strconv.Atoi(address[1])
+	port, err = strconv.Atoi(address[2])
 	must(t, err)
-	return &process{cmd: cmd, url: address[0], port: port}
+	return &process{cmd: cmd, entry: address[0], url: address[1], port: port}
+}
+
+// get asks as a browser with these cookies would, and follows no redirect.
+func get(t *testing.T, url string, cookies ...*http.Cookie) (status int, set []*http.Cookie) {
+	t.Helper()
+	response, err := http.DefaultTransport.RoundTrip(newRequest(t, http.MethodGet, url, cookies...))
+	must(t, err)
+	must(t, response.Body.Close())
+	return response.StatusCode, response.Cookies()
+}
+
+func newRequest(t *testing.T, method, url string, cookies ...*http.Cookie) *http.Request {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, url, http.NoBody)
+	must(t, err)
+	for _, cookie := range cookies {
+		request.AddCookie(cookie)
+	}
+	return request
+}
+
+// enter opens the printed address, and returns the cookie that it gives.
+func (p *process) enter(t *testing.T) *http.Cookie {
+	t.Helper()
+	status, cookies := get(t, p.entry)
+	if status != http.StatusSeeOther || len(cookies) != 1 {
+		t.Fatalf("want a redirect and a cookie, got %d and %v", status, cookies)
+	}
+	return cookies[0]
 }
 
 // interrupt requires a clean exit.

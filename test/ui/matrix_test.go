@@ -97,7 +97,8 @@ func testLostConnections(t *testing.T, p page) {
 	ui.interrupt(t)
 	p.sees("#banner", "Cannot reach crdfleet ui")
 	must(t, s.Client.Delete(t.Context(), east))
-	serve(t, proxy.Access, ui.port)
+	// The new address may be opened in any tab, since they share their cookies.
+	evaluate[bool](p, `Boolean(fetch(%q))`, serve(t, proxy.Access, ui.port).entry)
 	p.lacks("#banner")
 	p.lacks(cell("east", ""))
 	must(t, s.Client.Delete(t.Context(), west))

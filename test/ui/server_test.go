@@ -2,6 +2,7 @@ package ui_test
 
 import (
 	"bufio"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,8 +12,51 @@ import (
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
+func TestOnlyTheFirstToOpenThePrintedAddressIsServed(t *testing.T) {
+	s := newStage(t)
+	s.set("toys", v1alpha1.CRDSetStatus{})
+	ui, other := serve(t, s.Access, 0), serve(t, s.Access, 0)
+	paths := []string{"/", "/main.js", "/api/events", "/api/details?set=toys"}
+	wantRefused := func(who string, cookies ...*http.Cookie) {
+		t.Helper()
+		for _, path := range append(paths, "/?token=", "/?token=guess", strings.TrimPrefix(other.entry, other.url)) {
+			if status, set := get(t, ui.url+path, cookies...); status != http.StatusUnauthorized || len(set) > 0 {
+				t.Errorf("%s got %d and the cookies %v for %s", who, status, set, path)
+			}
+		}
+	}
+	wantRefused("someone who came before the user")
+
+	cookie := ui.enter(t)
+	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || strings.Contains(ui.entry, cookie.Value) {
+		t.Errorf("want a cookie that is not the token, and that scripts and other sites cannot use, got %v", cookie)
+	}
+	for _, path := range paths {
+		harness.Eventually(t, func() error {
+			if status, _ := get(t, ui.url+path, cookie); status != http.StatusOK {
+				return fmt.Errorf("the user got %d for %s", status, path)
+			}
+			return nil
+		})
+	}
+	if status, _ := get(t, ui.entry, cookie); status != http.StatusSeeOther {
+		t.Errorf("the user got %d for opening the address again", status)
+	}
+
+	if status, set := get(t, ui.entry); status != http.StatusUnauthorized || len(set) > 0 {
+		t.Errorf("the token served a second time: %d, %v", status, set)
+	}
+	wantRefused("someone who came after the user")
+	foreign := other.enter(t)
+	if foreign.Name == cookie.Name {
+		t.Error("the pages of two hubs replace each other's cookie")
+	}
+	wantRefused("the user of another page", &http.Cookie{Name: cookie.Name, Value: foreign.Value})
+}
+
 func TestOnlyThePageItselfMayReadAndNobodyMayWrite(t *testing.T) {
 	ui := serve(t, newStage(t).Access, 0)
+	cookie := ui.enter(t)
 	for _, test := range []struct {
 		method, path, header, value string
 		want                        int
@@ -28,8 +72,7 @@ func TestOnlyThePageItselfMayReadAndNobodyMayWrite(t *testing.T) {
 		{"GET", "/api/details?set=none", "Origin", ui.url, http.StatusNotFound},
 		{"POST", "/api/details", "Origin", ui.url, http.StatusMethodNotAllowed},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), test.method, ui.url+test.path, http.NoBody)
-		must(t, err)
+		request := newRequest(t, test.method, ui.url+test.path, cookie)
 		request.Header.Set(test.header, test.value)
 		request.Host = request.Header.Get("Host")
 		response, err := http.DefaultClient.Do(request)
@@ -45,8 +88,8 @@ func TestLaterEventsCarryOnlyWhatChanged(t *testing.T) {
 	s := newStage(t)
 	s.set("toys", v1alpha1.CRDSetStatus{})
 	s.cluster("east", nil)
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, serve(t, s.Access, 0).url+"/api/events", http.NoBody)
-	must(t, err)
+	ui := serve(t, s.Access, 0)
+	request := newRequest(t, http.MethodGet, ui.url+"/api/events", ui.enter(t))
 	response, err := (&http.Client{Timeout: harness.Timeout}).Do(request)
 	must(t, err)
 	defer func() { _ = response.Body.Close() }()

@@ -10,6 +10,7 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"mime"
 	"net"
@@ -39,27 +40,35 @@ type Hub struct {
 
 // Server serves the page.
 type Server struct {
-	hub    Hub
-	latest atomic.Pointer[frame]
+	hub      Hub
+	listener net.Listener
+	login    *login
+	latest   atomic.Pointer[frame]
 }
 
-// New returns a server whose page waits for the first call of [Server.Show].
-func New(hub Hub) *Server {
-	s := &Server{hub: hub}
+// New returns a server for a listener on loopback. Its page waits for the first
+// call of [Server.Show].
+func New(hub Hub, listener net.Listener) *Server {
+	s := &Server{hub: hub, listener: listener, login: newLogin(listener.Addr())}
 	s.latest.Store(&frame{superseded: make(chan struct{})})
 	return s
 }
 
-// Serve answers on a loopback listener until ctx ends, and closes it.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+// Address lets in the first browser that opens it, and no other.
+func (s *Server) Address() string {
+	return fmt.Sprintf("http://%s/?token=%s", s.listener.Addr(), s.login.token)
+}
+
+// Serve answers until ctx ends, and closes the listener.
+func (s *Server) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/events", s.serveEvents)
 	mux.HandleFunc("GET /api/details", s.serveDetails)
 	mux.HandleFunc("GET /", serveAsset)
-	server := &http.Server{Handler: guard(mux), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: guard(s.login.require(mux)), ReadHeaderTimeout: 10 * time.Second}
 	// A graceful shutdown would wait for event streams, which never end.
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -18,7 +18,7 @@ function say(node, text) {
 
 function showConnection() {
   lostAt = fleet.lost ? lostAt ?? new Date() : null;
-  const cause = fleet.lost === "hub" ? "Cannot reach the hub. Reconnecting." : "Cannot reach crdfleet ui. Start it again, and this page reconnects.";
+  const cause = fleet.lost === "hub" ? "Cannot reach the hub. Reconnecting." : "Cannot reach crdfleet ui. Start it again and open the address that it prints; this page then reconnects.";
   say(byId("banner"), fleet.lost ? `${cause} Nothing here has been updated since ${lostAt.toLocaleTimeString()}, or a little before.` : "");
   byId("banner").hidden = !fleet.lost;
   document.body.classList.toggle("lost", Boolean(fleet.lost));

@@ -1,0 +1,48 @@
+package ui
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"sync/atomic"
+)
+
+// login keeps out the machine's other users, who can reach loopback too. The
+// printed address carries a token. That ends up in the browser's history, and
+// perhaps in a list of processes, so it serves only once, to fetch a cookie.
+type login struct {
+	token  string
+	spent  atomic.Bool
+	cookie http.Cookie
+}
+
+func newLogin(address net.Addr) *login {
+	// Browsers keep cookies by host alone, and another port may serve another hub.
+	_, port, _ := net.SplitHostPort(address.String())
+	return &login{token: rand.Text(), cookie: http.Cookie{
+		Name: "crdfleet-" + port, Value: rand.Text(), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	}}
+}
+
+// require serves nothing to a request that lacks the cookie.
+func (l *login) require(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie, err := r.Cookie(l.cookie.Name)
+		known := err == nil && same(cookie.Value, l.cookie.Value)
+		entering := r.Method == http.MethodGet && same(r.URL.Query().Get("token"), l.token)
+		switch {
+		case entering && (known || !l.spent.Swap(true)):
+			http.SetCookie(w, &l.cookie)
+			http.Redirect(w, r, "/", http.StatusSeeOther)
+		case known:
+			next.ServeHTTP(w, r)
+		default:
+			http.Error(w, "Open the address that crdfleet ui printed. It works once; for a new one, start crdfleet ui again.", http.StatusUnauthorized)
+		}
+	})
+}
+
+func same(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}
