@@ -30,6 +30,9 @@ and a hub that is installed later carries on with them.`,
 				return err
 			}
 			defer cancel()
+			if finalizersOnly && !cmd.Flags().Changed("namespace") {
+				namespace = "" // The default says nothing of where a removed hub was.
+			}
 			hub, err := newInstallation(cmd, &cluster, namespace)
 			if err != nil {
 				return err
@@ -42,7 +45,7 @@ and a hub that is installed later carries on with them.`,
 	}
 	cluster.addOneTo(cmd)
 	timeout.addTo(cmd, time.Minute)
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", defaultNamespace, "namespace of the hub")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", defaultNamespace, "namespace of the hub; --finalizers-only needs it only if you may not list Leases in all namespaces")
 	cmd.Flags().BoolVar(&finalizersOnly, "finalizers-only", false, "delete nothing; for a hub that was removed in another way")
 	return cmd
 }

@@ -10,7 +10,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
@@ -40,6 +42,17 @@ func TestAHubReachesAMemberThroughAnAllowedPluginAndIsUninstalled(t *testing.T) 
 	hub := c.startHub(c.pod("crdfleet-hub"))
 	delivered := c.deliver(user, kubeconfig)
 	wantText(t, c.crdfleet(1, "uninstall", "--finalizers-only", "--timeout=2s").Stderr, "still holds Lease")
+
+	t.Log("The hub is found in its namespace, whichever the command is given.")
+	finalizersOnly := []string{"uninstall", "--finalizers-only", "--timeout=2s", "--kubeconfig"}
+	wantText(t, run(t, 1, append(finalizersOnly, c.KubeconfigFile)...).Stderr, "still holds Lease "+namespace+"/")
+	wantText(t, run(t, 1, append(finalizersOnly, c.KubeconfigFile, "--namespace=default")...).Stderr, "still holds Lease "+namespace+"/")
+	narrow := c.NewUser(t, harness.Rule(v1alpha1.GroupVersion.Group, "crdsets", "list", "patch"))
+	wantText(t, run(t, 1, append(finalizersOnly, harness.TempFile(t, "kubeconfig", narrow.Kubeconfig()))...).Stderr, "--namespace")
+	must(t, c.Client.Get(t.Context(), client.ObjectKeyFromObject(delivered.set), delivered.set))
+	if len(delivered.set.Finalizers) == 0 {
+		t.Fatal("the finalizer was taken off under a running hub")
+	}
 
 	t.Log("A set that is deleted while no hub runs waits for the uninstall, and no longer.")
 	must(t, hub.Stop())

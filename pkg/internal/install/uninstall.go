@@ -6,6 +6,8 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,18 +28,39 @@ func (i *Installation) Uninstall(ctx context.Context) error {
 	return i.DropFinalizers(ctx)
 }
 
+// leaseNamespaces looks for the hub's Leases everywhere, since its Deployment may
+// be gone, and the user may be wrong about its namespace.
+func (i *Installation) leaseNamespaces(ctx context.Context) ([]string, error) {
+	leases, err := i.list(ctx, coordinationv1.SchemeGroupVersion.WithKind("Lease"))
+	switch {
+	case apierrors.IsForbidden(err) && i.namespace != "":
+		return []string{i.namespace}, nil
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("cannot tell whether a hub still runs; name its namespace with --namespace: %w", err)
+	case err != nil:
+		return nil, err
+	}
+	namespaces := sets.New[string]()
+	for _, lease := range leases {
+		if hub.IsLease(lease.Name) {
+			namespaces.Insert(lease.Namespace)
+		}
+	}
+	return sets.List(namespaces), nil
+}
+
 // waitStopped returns once every Lease of the hub is given up or has run out. A
 // hub that still ran would put its finalizer back, and release the CRDs of a
 // set that vanished without it.
-func (i *Installation) waitStopped(ctx context.Context) error {
+func (i *Installation) waitStopped(ctx context.Context, namespace string) error {
 	// Leases are timed by when they were seen to change, and so by this clock alone.
 	firstSeen := map[string]time.Time{}
 	var held string
 	for {
 		var leases coordinationv1.LeaseList
-		if err := i.client.List(ctx, &leases, client.InNamespace(i.namespace)); err != nil {
+		if err := i.client.List(ctx, &leases, client.InNamespace(namespace)); err != nil {
 			if ctx.Err() != nil && held != "" {
-				return fmt.Errorf("a hub still holds Lease %s/%s; stop it first: %w", i.namespace, held, context.Cause(ctx))
+				return fmt.Errorf("a hub still holds Lease %s/%s; stop it first: %w", namespace, held, context.Cause(ctx))
 			}
 			return fmt.Errorf("listing the hub's Leases: %w", err)
 		}
@@ -69,16 +92,22 @@ func (i *Installation) waitStopped(ctx context.Context) error {
 
 // DropFinalizers takes the hub's finalizer off every set, once the hub has stopped.
 func (i *Installation) DropFinalizers(ctx context.Context) error {
-	if err := i.waitStopped(ctx); err != nil {
+	namespaces, err := i.leaseNamespaces(ctx)
+	if err != nil {
 		return err
+	}
+	for _, namespace := range namespaces {
+		if err := i.waitStopped(ctx, namespace); err != nil {
+			return err
+		}
 	}
 	// Without its lock, a patch could undo a change to the other finalizers.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		sets, err := i.list(ctx, v1alpha1.GroupVersion.WithKind("CRDSet"))
+		found, err := i.list(ctx, v1alpha1.GroupVersion.WithKind("CRDSet"))
 		if err != nil {
 			return err
 		}
-		for _, set := range sets {
+		for _, set := range found {
 			before := set.DeepCopy()
 			if !controllerutil.RemoveFinalizer(&set, v1alpha1.Finalizer) {
 				continue
