@@ -1,12 +1,6 @@
 # Generated from deploy/chart by make generate. Do not edit.
 # No image is published: replace the one below with yours (see docs/install.md).
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  labels:
-    pod-security.kubernetes.io/enforce: restricted
-  name: crdfleet-system
+# Create the namespace crdfleet-system first. It holds the members' kubeconfigs, so it has to outlast this file.
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -17,6 +11,20 @@ metadata:
     app.kubernetes.io/name: crdfleet
   name: crdfleet
   namespace: crdfleet-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: hub
+    app.kubernetes.io/managed-by: crdfleet
+    app.kubernetes.io/name: crdfleet
+  name: crdfleet:metrics-reader
+rules:
+- nonResourceURLs:
+  - /metrics
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -73,6 +81,18 @@ rules:
   - get
   - update
   - patch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -332,6 +352,9 @@ spec:
         - hub
         - --namespace=crdfleet-system
         - --leader-elect
+        - --metrics-bind-address=:8080
+        - --health-probe-bind-address=:8081
+        - --metrics-secure
         env:
         - name: HOME
           value: /tmp

@@ -14,6 +14,7 @@ trap 'rm -rf "$fresh"' EXIT
 render_chart() {
   echo "# Generated from deploy/chart by make generate. Do not edit."
   echo "# No image is published: replace the one below with yours (see docs/install.md)."
+  echo "# Create the namespace crdfleet-system first. It holds the members' kubeconfigs, so it has to outlast this file."
   go run ./cmd/crdfleet install --dry-run --image BUILD-AND-SET-YOUR-IMAGE
 }
 

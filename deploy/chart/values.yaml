@@ -38,10 +38,12 @@ receiver:
 
 metrics:
   # Serves TLS, and only to callers bound to the ClusterRole crdfleet:metrics-reader.
-  secure: false
+  # If false, any pod can read the names of your clusters and sets.
+  secure: true
   # A kubernetes.io/tls Secret for that. Without one the certificate is self-signed.
   certSecret: ""
   serviceMonitor:
+    # It comes with a token of its own, which may only read metrics.
     enabled: false
     labels: {}
     interval: 30s

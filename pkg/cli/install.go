@@ -51,7 +51,7 @@ No image is published. Build one from the repository's Dockerfile, and push it.`
 				return err
 			}
 			if dryRun {
-				return install.WriteYAML(cmd.OutOrStdout(), append([]install.Object{install.Namespace(chart.Namespace)}, objects...))
+				return install.WriteYAML(cmd.OutOrStdout(), objects)
 			}
 			return installHub(cmd, &crds, chart, objects)
 		},
@@ -63,7 +63,7 @@ No image is published. Build one from the repository's Dockerfile, and push it.`
 	flags.StringArrayVar(&chart.ValueFiles, "values", nil, "file of values for the chart; may be repeated, and the last wins")
 	flags.StringArrayVar(&chart.Settings, "set", nil, "KEY=VALUE for the chart, as Helm takes it; may be repeated, and outranks --values")
 	flags.BoolVar(&crdsOnly, "crds-only", false, "install the CRDs and nothing else")
-	flags.BoolVar(&dryRun, "dry-run", false, "print the YAML and contact no cluster; it has the CRDs only with --crds-only")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the YAML and contact no cluster; it has no Namespace, and the CRDs only with --crds-only")
 	return cmd
 }
 

@@ -62,13 +62,13 @@ func readPage(t *testing.T, path string) page {
 	return p
 }
 
-// manual returns the README and the pages under docs, joined.
+// manual returns the README, the changelog and the pages under docs, joined.
 func manual(t *testing.T) page {
 	t.Helper()
 	paths, err := filepath.Glob(root + "/docs/*.md")
 	check(t, err)
 	var all page
-	for _, path := range append(paths, root+"/README.md") {
+	for _, path := range append(paths, root+"/README.md", root+"/CHANGELOG.md") {
 		p := readPage(t, path)
 		all.prose, all.blocks = append(all.prose, p.prose...), append(all.blocks, p.blocks...)
 	}

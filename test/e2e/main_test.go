@@ -42,7 +42,7 @@ const (
 	home, east, west = 0, 1, 2
 )
 
-var hubFlags = []string{"--probe-interval=1s", "--release-timeout=10s", "--migration-settle=1s"}
+var hubFlags = []string{"--probe-interval=1s", "--release-timeout=10s", "--migration-settle=1s", "--metrics-secure=false"}
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more can run at once than there are cores.

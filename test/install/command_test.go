@@ -12,7 +12,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,11 +29,7 @@ func TestInstallFollowsItsValuesAndGrantsNoMoreThanTheyAsk(t *testing.T) {
 	c.wantGone(&corev1.ServiceAccount{}, namespace, "crdfleet")
 	must(t, c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "tools"}}))
 	wantText(t, c.crdfleet(1, "install", "--values", everything).Stderr, "does not serve ServiceMonitor")
-	for _, kind := range []string{"ServiceMonitor", "PrometheusRule"} {
-		c.CreateCRD(t, harness.CRD("monitoring.coreos.com", kind, func(crd *apiextensionsv1.CustomResourceDefinition) {
-			crd.Spec.Versions[0].Schema.OpenAPIV3Schema = &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
-		}))
-	}
+	c.serveMonitoringKinds()
 	c.crdfleet(0, "install", "--values", everything)
 	pod := c.pod("crdfleet-hub")
 	c.admit(pod)
@@ -114,13 +109,13 @@ func TestNoRoleHasAWildcard(t *testing.T) {
 func TestMistakesInTheValuesAreExplained(t *testing.T) {
 	t.Parallel()
 	for command, want := range map[string]string{
-		"install":                                      "no crdfleet image is published",
-		"install --crds-only --image a":                "--crds-only leaves out",
-		"install --image a --set replica=3":            "replica",
-		"install --image a --set discover={argo}":      "argocd",
-		"install --image a --values absent.yaml":       "absent.yaml",
-		"install --image a --namespace Fleet":          `"Fleet"`,
-		"install --image a --set metrics.certSecret=c": "needs metrics.secure",
+		"install":                                                           "no crdfleet image is published",
+		"install --crds-only --image a":                                     "--crds-only leaves out",
+		"install --image a --set replica=3":                                 "replica",
+		"install --image a --set discover={argo}":                           "argocd",
+		"install --image a --values absent.yaml":                            "absent.yaml",
+		"install --image a --namespace Fleet":                               `"Fleet"`,
+		"install --image a --set metrics.certSecret=c,metrics.secure=false": "needs metrics.secure",
 	} {
 		wantText(t, run(t, 1, strings.Fields(command)...).Stderr, want)
 	}

@@ -3,7 +3,6 @@ package monitoring
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,23 +14,6 @@ import (
 
 	"github.com/crdfleet/crdfleet/test/harness"
 )
-
-// scrape returns the status of a request over TLS, and whether it gave metrics.
-func scrape(t *testing.T, hub *harness.Hub, trust *tls.Config, token string) (status int, served bool) {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.Replace(hub.MetricsURL, "http:", "https:", 1)+"/metrics", nil)
-	must(t, err)
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	scraper := &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
-	response, err := scraper.Do(request)
-	must(t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	must(t, err)
-	return response.StatusCode, strings.Contains(string(body), "crdfleet_leader")
-}
 
 func TestSecureMetrics(t *testing.T) {
 	t.Parallel()
@@ -50,7 +32,7 @@ func TestSecureMetrics(t *testing.T) {
 			"a token without rights": {cluster.NewUser(t).Config.BearerToken, http.StatusForbidden},
 			"a rejected token":       {"revoked", http.StatusInternalServerError},
 		} {
-			if status, served := scrape(t, hub, selfSigned, test.token); status != test.want || served != (test.want == http.StatusOK) {
+			if status, served := hub.ScrapeTLS(t, selfSigned, test.token); status != test.want || served != (test.want == http.StatusOK) {
 				t.Errorf("%s: status %d, want %d; metrics served: %t", name, status, test.want, served)
 			}
 		}
@@ -66,7 +48,7 @@ func TestSecureMetrics(t *testing.T) {
 		hub := harness.NewHub(t, cluster.Access, "--metrics-secure", "--metrics-cert-dir", dir)
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(cert)
-		if status, served := scrape(t, hub, &tls.Config{RootCAs: roots}, allowed); !served {
+		if status, served := hub.ScrapeTLS(t, &tls.Config{RootCAs: roots}, allowed); !served {
 			t.Errorf("no metrics; status %d", status)
 		}
 	})

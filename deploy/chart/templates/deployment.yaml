@@ -58,6 +58,8 @@ spec:
             - hub
             - --namespace={{ .Release.Namespace }}
             - --leader-elect
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
             {{- with $shard }}
             - --shard={{ . }}
             {{- end }}

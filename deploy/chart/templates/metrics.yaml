@@ -28,6 +28,47 @@ rules:
   - nonResourceURLs: [/metrics]
     verbs: [get]
 {{- end }}
+{{- if and .secure .serviceMonitor.enabled }}
+{{- /*
+Prometheus's own token would need a binding that the chart cannot make, and is too
+strong to send to a pod whose certificate is self-signed.
+*/}}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: crdfleet.metrics-reader
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: crdfleet.metrics-reader
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+  annotations:
+    kubernetes.io/service-account.name: crdfleet.metrics-reader
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: crdfleet.metrics-reader
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: crdfleet:metrics-reader
+subjects:
+  - kind: ServiceAccount
+    name: crdfleet.metrics-reader
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
 {{- if .serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
@@ -49,7 +90,8 @@ spec:
       honorLabels: true
       {{- if .secure }}
       scheme: https
-      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      authorization:
+        credentials: {name: crdfleet.metrics-reader, key: token}
       tlsConfig:
         {{- if .serviceMonitor.tlsConfig }}
         {{- toYaml .serviceMonitor.tlsConfig | nindent 8 }}

@@ -110,13 +110,3 @@ func WriteYAML(w io.Writer, objects []Object) error {
 	}
 	return nil
 }
-
-// Namespace is not in the chart, because Helm needs the namespace first.
-func Namespace(name string) Object {
-	namespace := &unstructured.Unstructured{}
-	namespace.SetAPIVersion("v1")
-	namespace.SetKind("Namespace")
-	namespace.SetName(name)
-	namespace.SetLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
-	return namespace
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,10 +27,12 @@ var (
 	hubLabels = client.MatchingLabels{"app.kubernetes.io/name": "crdfleet", "app.kubernetes.io/component": "hub"}
 
 	deploymentKind = schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}
+	secretKind     = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 
 	// chartKinds are all that the chart can have, in the order to apply them in.
 	chartKinds = []schema.GroupVersionKind{
 		{Version: "v1", Kind: "ServiceAccount"},
+		secretKind,
 		{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRole"},
 		{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRoleBinding"},
 		{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "Role"},
@@ -52,6 +55,7 @@ type Installation struct {
 }
 
 // New returns the installation in a namespace, whether or not there is one yet.
+// Only [Installation.DropFinalizers] can do without the namespace.
 func New(cfg *rest.Config, namespace string, report func(format string, args ...any)) (*Installation, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.Timeout = 30 * time.Second // discovery takes no context
@@ -111,11 +115,14 @@ func (i *Installation) checkOurs(ctx context.Context) error {
 }
 
 // ensureNamespace leaves an existing namespace as it is: others' pods may not meet
-// the security level that a new one gets.
+// the security level that a new one gets. The namespace is not among the chart's
+// objects, since deleting those would then take the members' kubeconfigs along.
 func (i *Installation) ensureNamespace(ctx context.Context) error {
-	namespace := Namespace(i.namespace)
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: i.namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}
 	if err := i.client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("creating %s: %w", nameObject(namespace), err)
+		return fmt.Errorf("creating Namespace %s: %w", i.namespace, err)
 	}
 	return nil
 }
@@ -156,6 +163,9 @@ func (i *Installation) applyOne(ctx context.Context, object Object, opts ...clie
 // prune deletes what an earlier install made and keep lacks, Deployments first.
 func (i *Installation) prune(ctx context.Context, keep []Object) error {
 	for _, kind := range slices.Backward(chartKinds) {
+		if kind == secretKind {
+			continue // The chart's only Secret is a token, which Kubernetes deletes with its account.
+		}
 		objects, err := i.list(ctx, kind, hubLabels, client.MatchingLabels{labelManagedBy: installer})
 		if err != nil {
 			return err
