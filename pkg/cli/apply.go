@@ -43,12 +43,12 @@ and none is ever deleted.`,
 			if wait.value == "established" {
 				until = crdsync.WaitEstablished
 			}
-			fleet, err := run.apply(cmd, set, until)
+			result, err := run.apply(cmd, set, until)
 			if err != nil {
 				return err
 			}
-			flags.policy.noteIdleWaivers(cmd, fleet.Findings())
-			return verdict(fleet)
+			flags.policy.noteIdleWaivers(cmd, result.Findings())
+			return verdict(result)
 		},
 	}
 	flags.addTo(cmd)
@@ -72,19 +72,19 @@ func (r *applyRun) addTo(cmd *cobra.Command, timeout time.Duration) {
 }
 
 // apply prints and returns how each cluster fared. No cluster's failure is its error.
-func (r *applyRun) apply(cmd *cobra.Command, set crdsync.Set, wait crdsync.Wait) (report.Fleet, error) {
+func (r *applyRun) apply(cmd *cobra.Command, set crdsync.Set, wait crdsync.Wait) (report.Result, error) {
 	ctx, cancel, err := r.timeout.start(cmd.Context())
 	if err != nil {
-		return report.Fleet{}, err
+		return report.Result{}, err
 	}
 	defer cancel()
 	targets, err := r.clusters.choice().Targets()
 	if err != nil {
-		return report.Fleet{}, err
+		return report.Result{}, err
 	}
 	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, show func(crdsync.Result)) (crdsync.Result, error) {
 		return crdsync.Apply(ctx, cfg, set, crdsync.Options{Wait: wait, Progress: show})
 	})
-	fleet := report.Fleet{Digest: set.Bundle.Digest(), Clusters: clusters}
-	return fleet, r.output.print(cmd.OutOrStdout(), report.Applied{Fleet: fleet})
+	result := report.Result{Digest: set.Bundle.Digest(), Clusters: clusters}
+	return result, r.output.print(cmd.OutOrStdout(), report.Applied{Result: result})
 }

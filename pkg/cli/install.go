@@ -120,11 +120,11 @@ func (r *ownCRDRun) install(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := r.apply(cmd, set, crdsync.WaitSynced)
+	result, err := r.apply(cmd, set, crdsync.WaitSynced)
 	if err != nil {
 		return err
 	}
-	return verdict(fleet)
+	return verdict(result)
 }
 
 func (r *ownCRDRun) newerRelease(ctx context.Context, own string) (*semver.Version, error) {

@@ -72,12 +72,12 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, _ func(crdsync.Result)) (crdsync.Result, error) {
 		return crdsync.Plan(ctx, cfg, set)
 	})
-	fleet := report.Fleet{Digest: set.Bundle.Digest(), Clusters: clusters}
-	if err := r.output.print(cmd.OutOrStdout(), report.NewPlan(fleet)); err != nil {
+	result := report.Result{Digest: set.Bundle.Digest(), Clusters: clusters}
+	if err := r.output.print(cmd.OutOrStdout(), report.NewPlan(result)); err != nil {
 		return err
 	}
-	r.set.policy.noteIdleWaivers(cmd, fleet.Findings())
-	return verdict(fleet)
+	r.set.policy.noteIdleWaivers(cmd, result.Findings())
+	return verdict(result)
 }
 
 // consultHub returns the selected members, and has set judged as the hub would judge it.

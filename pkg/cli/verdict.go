@@ -13,9 +13,9 @@ const verdictListLimit = 8
 
 // verdict decides the exit status. A failure outranks a finding, so that status
 // 2 promises that every cluster was judged.
-func verdict(fleet report.Fleet) error {
+func verdict(result report.Result) error {
 	var failed, blocked []string
-	for _, cluster := range fleet.Clusters {
+	for _, cluster := range result.Clusters {
 		if cluster.Failed {
 			failed = append(failed, cluster.Name)
 		} else if cluster.State == v1alpha1.StateBlocked {

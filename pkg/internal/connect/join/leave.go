@@ -57,12 +57,12 @@ func (d Departure) revoke(ctx context.Context, secret *corev1.Secret) error {
 	if err != nil {
 		return err
 	}
-	member, err := Reach(ctx, cfg)
+	member, err := reach(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	if !member.Matches(&secret.ObjectMeta) {
+	if !member.matches(&secret.ObjectMeta) {
 		return fmt.Errorf("context %s leads to another cluster than the one that joined as %s", d.Context, secret.Name)
 	}
-	return member.Revoke(ctx, secret.Name)
+	return member.revoke(ctx, secret.Name)
 }

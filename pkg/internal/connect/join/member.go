@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Member is a cluster, reached as someone who may grant rights on it.
-type Member struct {
+// member is a cluster, reached as someone who may grant rights on it.
+type member struct {
 	// ID is the UID of its kube-system namespace.
 	ID string
 
@@ -24,8 +24,8 @@ type Member struct {
 	generic client.Client
 }
 
-// Reach connects to a member and learns which cluster it is.
-func Reach(ctx context.Context, cfg *rest.Config) (*Member, error) {
+// reach connects to a member and learns which cluster it is.
+func reach(ctx context.Context, cfg *rest.Config) (*member, error) {
 	typed, err := kubernetes.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -38,12 +38,12 @@ func Reach(ctx context.Context, cfg *rest.Config) (*Member, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reaching the member: %w", err)
 	}
-	return &Member{ID: string(system.UID), typed: typed, generic: generic}, nil
+	return &member{ID: string(system.UID), typed: typed, generic: generic}, nil
 }
 
-// Grant makes the account for a name, or gives it exactly these rights. It
+// grant makes the account for a name, or gives it exactly these rights. It
 // changes nothing if one of the objects exists and is somebody else's.
-func (m *Member) Grant(ctx context.Context, name string, rights Rights) error {
+func (m *member) grant(ctx context.Context, name string, rights Rights) error {
 	if err := m.checkGroups(ctx, rights.Groups); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (m *Member) Grant(ctx context.Context, name string, rights Rights) error {
 
 // checkGroups catches what no list of built-in groups can: those of a later
 // Kubernetes, of a distribution, or of an aggregated server.
-func (m *Member) checkGroups(ctx context.Context, groups []string) error {
+func (m *member) checkGroups(ctx context.Context, groups []string) error {
 	if len(groups) == 0 {
 		return nil
 	}
@@ -108,9 +108,9 @@ func (m *Member) checkGroups(ctx context.Context, groups []string) error {
 	return nil
 }
 
-// Revoke removes what Grant made, the account first, which voids its tokens.
+// revoke removes what grant made, the account first, which voids its tokens.
 // The namespace stays, since deleting it would take whatever else is in it.
-func (m *Member) Revoke(ctx context.Context, name string) error {
+func (m *member) revoke(ctx context.Context, name string) error {
 	for _, object := range ownObjects(name, Rights{}) {
 		live, found, err := m.find(ctx, object)
 		if err != nil {
@@ -126,7 +126,7 @@ func (m *Member) Revoke(ctx context.Context, name string) error {
 	return nil
 }
 
-func (m *Member) find(ctx context.Context, object client.Object) (live metav1.PartialObjectMetadata, found bool, err error) {
+func (m *member) find(ctx context.Context, object client.Object) (live metav1.PartialObjectMetadata, found bool, err error) {
 	live.SetGroupVersionKind(object.GetObjectKind().GroupVersionKind())
 	if err := m.generic.Get(ctx, client.ObjectKeyFromObject(object), &live); apierrors.IsNotFound(err) {
 		return live, false, nil

@@ -25,7 +25,7 @@ type Membership struct {
 // Join makes the hub's account on the member that cfg leads to, and gives the
 // hub its token, to use at endpoint.
 func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *clientcmdapi.Cluster, registration Registration, rights Rights) error {
-	member, err := Reach(ctx, cfg)
+	member, err := reach(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		if err != nil {
 			return err
 		}
-		if !member.Matches(&secret.ObjectMeta) {
+		if !member.matches(&secret.ObjectMeta) {
 			return fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %[1]s first", m.Name, registration.Context)
 		}
 		registration.Mark(&secret.ObjectMeta)
@@ -43,10 +43,10 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		if err := m.save(ctx, secret, metav1.DryRunAll); err != nil {
 			return err
 		}
-		if err := member.Grant(ctx, m.Name, rights); err != nil {
+		if err := member.grant(ctx, m.Name, rights); err != nil {
 			return err
 		}
-		if err := member.Issue(ctx, secret, endpoint); err != nil {
+		if err := member.issue(ctx, secret, endpoint); err != nil {
 			return err
 		}
 		return m.save(ctx, secret)

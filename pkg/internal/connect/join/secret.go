@@ -64,8 +64,8 @@ func Context(secret *metav1.ObjectMeta) (string, bool) {
 	return context, joined
 }
 
-// Matches reports whether a Secret that join made is for this cluster.
-func (m *Member) Matches(secret *metav1.ObjectMeta) bool {
+// matches reports whether a Secret that join made is for this cluster.
+func (m *member) matches(secret *metav1.ObjectMeta) bool {
 	id := secret.Annotations[annotationID]
 	return id == "" || id == m.ID
 }

@@ -29,8 +29,8 @@ type token struct {
 	renewAfter time.Time
 }
 
-// Issue puts a kubeconfig with a new token in a marked Secret.
-func (m *Member) Issue(ctx context.Context, secret *corev1.Secret, endpoint *clientcmdapi.Cluster) error {
+// issue puts a kubeconfig with a new token in a marked Secret.
+func (m *member) issue(ctx context.Context, secret *corev1.Secret, endpoint *clientcmdapi.Cluster) error {
 	t, err := requestToken(ctx, m.typed.CoreV1(), &secret.ObjectMeta)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 )
 
 // Applied reports an apply, cluster by cluster.
-type Applied struct{ Fleet }
+type Applied struct{ Result }
 
 // Outline implements [Outliner].
 func (a Applied) Outline() Outline {

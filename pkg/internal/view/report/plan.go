@@ -13,18 +13,18 @@ import (
 )
 
 // Plan reports a plan. People see clusters with the same outcome as one.
-type Plan struct{ Fleet }
+type Plan struct{ Result }
 
 // NewPlan returns the report of a plan, in which every CRD has changes and
 // steps, if only empty ones.
-func NewPlan(fleet Fleet) Plan {
-	for _, cluster := range fleet.Clusters {
+func NewPlan(result Result) Plan {
+	for _, cluster := range result.Clusters {
 		for i, crd := range cluster.CRDs {
 			cluster.CRDs[i].Changes = append([]compat.Change{}, crd.Changes...)
 			cluster.CRDs[i].Steps = append([]string{}, crd.Steps...)
 		}
 	}
-	return Plan{fleet}
+	return Plan{result}
 }
 
 // Outline implements [Outliner].

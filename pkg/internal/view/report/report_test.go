@@ -69,18 +69,18 @@ func upgrade(cluster string, harmed int64) report.Cluster {
 }
 
 func largeFleet() report.Plan {
-	fleet := report.Fleet{Digest: "sha256:0123456789abcdef"}
+	result := report.Result{Digest: "sha256:0123456789abcdef"}
 	for i := range 189 {
-		fleet.Clusters = append(fleet.Clusters, upgrade(fmt.Sprintf("edge-%d", i), 0))
+		result.Clusters = append(result.Clusters, upgrade(fmt.Sprintf("edge-%d", i), 0))
 	}
 	for i := range 2 {
-		fleet.Clusters = append(fleet.Clusters,
+		result.Clusters = append(result.Clusters,
 			report.NewCluster(fmt.Sprintf("lab-%d", i), crdsync.Result{State: v1alpha1.StateUnknown}, fmt.Errorf("no answer from 192.0.2.%d", i)))
 	}
 	for i := range int64(9) {
-		fleet.Clusters = append(fleet.Clusters, upgrade(fmt.Sprintf("prod-%d", i), 40+i))
+		result.Clusters = append(result.Clusters, upgrade(fmt.Sprintf("prod-%d", i), 40+i))
 	}
-	return report.NewPlan(fleet)
+	return report.NewPlan(result)
 }
 
 func TestTwoHundredClustersFitOnAScreen(t *testing.T) {
@@ -105,7 +105,7 @@ func TestUsersTextIsEscaped(t *testing.T) {
 			ID: "b0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: 1, Examples: []string{odd}, Message: odd,
 		}},
 	}
-	wantGolden(t, "escaped", report.NewPlan(report.Fleet{Digest: "sha256:0123456789abcdef", Clusters: []report.Cluster{
+	wantGolden(t, "escaped", report.NewPlan(report.Result{Digest: "sha256:0123456789abcdef", Clusters: []report.Cluster{
 		report.NewCluster(odd, crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil),
 		report.NewCluster("lab", crdsync.Result{}, errors.New("    1. "+odd)),
 	}}).Outline())
@@ -128,15 +128,15 @@ func TestMarkdownFitsACommentAndKeepsTheBlockers(t *testing.T) {
 
 func TestOneClustersCauseIsNotPassedOffAsTheWholeGroups(t *testing.T) {
 	outline := func(causes ...string) string {
-		var fleet report.Fleet
+		var result report.Result
 		for i, cause := range causes {
 			crd := crdsync.CRDResult{Name: "charts.example.com", Findings: []v1alpha1.Finding{
 				{ID: "a0", Rule: v1alpha1.RuleUnverified, Severity: v1alpha1.SeverityBlocker, Message: cause},
 			}}
-			fleet.Clusters = append(fleet.Clusters,
+			result.Clusters = append(result.Clusters,
 				report.NewCluster(fmt.Sprint("lab-", i), crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil))
 		}
-		return text(report.NewPlan(fleet).Outline())
+		return text(report.NewPlan(result).Outline())
 	}
 	if got := outline("forbidden", "forbidden"); !strings.Contains(got, "a0: forbidden") {
 		t.Errorf("with one cause, got:\n%s", got)
@@ -152,7 +152,7 @@ func TestAFailedCRDKeepsItsErrorBesideWarnings(t *testing.T) {
 		Findings: []v1alpha1.Finding{{ID: "a0", Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning}},
 	}
 	cluster := report.NewCluster("lab", crdsync.Result{State: v1alpha1.StateFailed, CRDs: []crdsync.CRDResult{crd}}, nil)
-	if got := text(report.Applied{Fleet: report.Fleet{Clusters: []report.Cluster{cluster}}}.Outline()); !strings.Contains(got, crd.Message) {
+	if got := text(report.Applied{Result: report.Result{Clusters: []report.Cluster{cluster}}}.Outline()); !strings.Contains(got, crd.Message) {
 		t.Errorf("got:\n%s", got)
 	}
 }

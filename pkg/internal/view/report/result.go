@@ -13,9 +13,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
 )
 
-// Fleet is what one revision means for each of some clusters. Its JSON form is
+// Result is what one revision means for each of some clusters. Its JSON form is
 // a contract with scripts, and has no list that is null.
-type Fleet struct {
+type Result struct {
 	Digest   string    `json:"digest"`
 	Clusters []Cluster `json:"clusters"`
 }
@@ -89,9 +89,9 @@ func (c Cluster) Progress() string {
 }
 
 // Findings returns the findings of all clusters.
-func (f Fleet) Findings() []v1alpha1.Finding {
+func (r Result) Findings() []v1alpha1.Finding {
 	var all []v1alpha1.Finding
-	for _, cluster := range f.Clusters {
+	for _, cluster := range r.Clusters {
 		all = append(all, findingsOf(cluster.CRDs)...)
 	}
 	return all
