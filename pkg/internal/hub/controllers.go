@@ -55,12 +55,11 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 		}
 		registrar := &registry.Registrar{Client: api, Metadata: meta, Recorder: recorder, Secrets: secrets, Discover: opts.Discover}
 		renewer := &registry.Renewer{Cache: api, Writer: api, Recorder: recorder, Secrets: secrets}
-		shelves := &revision.Shelves{Store: revisions}
 		poller := &sources.Controller{
-			Cache: api, Metadata: meta, Revisions: shelves, Metrics: meters, Polls: &sources.Polls{},
+			Cache: api, Metadata: meta, Metrics: meters, Polls: &sources.Polls{},
 			Env: source.Env{Client: live, Namespace: opts.Namespace, Root: opts.SourceRoot},
 		}
-		summaries := &sets.Controller{Client: api, Recorder: recorder, Revisions: shelves, Polls: poller.Polls, ReleaseTimeout: opts.ReleaseTimeout}
+		summaries := &sets.Controller{Client: api, Recorder: recorder, Revisions: revisions, Polls: poller.Polls, ReleaseTimeout: opts.ReleaseTimeout}
 
 		watch.listed = append(watch.listed, registrar.SecretSeen, renewer.SecretSeen)
 		watch.changed = append(watch.changed, registrar.SecretSeen, renewer.SecretSeen, poller.SecretChanged)

@@ -61,6 +61,13 @@ func NewStore(reader client.Reader, writer client.Writer, namespace string) *Sto
 // Put stores a revision unless it is there already. Whatever an interrupted or
 // damaged one has left is replaced.
 func (s *Store) Put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.Bundle) error {
+	if err := s.put(ctx, set, bundle); err != nil {
+		return fmt.Errorf("storing revision %s in namespace %s: %w", bundle.Digest(), s.namespace, err)
+	}
+	return nil
+}
+
+func (s *Store) put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.Bundle) error {
 	s.share(bundle)
 	digest := bundle.Digest()
 	_, err := s.read(ctx, set, digest)

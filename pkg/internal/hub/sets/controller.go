@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,17 +31,19 @@ import (
 // summaryDelay gathers the clusters' news into one write of a set's status.
 const summaryDelay = 500 * time.Millisecond
 
-// Controller writes each set's status, and holds a deleted set until its
-// clusters have let go.
+// Controller stores each set's revisions and writes its status. It holds a deleted
+// set until its clusters have let go.
 type Controller struct {
 	Client    client.Client
 	Recorder  events.EventRecorder
-	Revisions *revision.Shelves
+	Revisions *revision.Store
 	Polls     *sources.Polls
 	// ReleaseTimeout is how long a deleted set waits for its clusters.
 	ReleaseTimeout time.Duration
 
 	queue queue.Trigger
+	// shelves has a *shelf for each set's name.
+	shelves sync.Map
 }
 
 // SetUp adds the controller to a manager.
@@ -64,8 +68,11 @@ func (r *Controller) clusterChanged(ctx context.Context, _ client.Object) []reco
 // Reconcile brings one set's status up to date.
 func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	set := &v1alpha1.CRDSet{}
-	if err := r.Client.Get(ctx, req.NamespacedName, set); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+	if err := r.Client.Get(ctx, req.NamespacedName, set); apierrors.IsNotFound(err) {
+		r.shelves.Delete(req.Name)
+		return ctrl.Result{}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
 	}
 	clusters, err := cached.Clusters(ctx, r.Client)
 	if err != nil {
@@ -77,11 +84,12 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.patchFinalizer(ctx, set, controllerutil.AddFinalizer); err != nil {
 		return queue.AfterWrite(ctrl.Result{}, err)
 	}
-	next := summarize(rollout.NewSet(set), r.Polls.Last(set), clusters, r.Revisions.Loader(ctx), time.Now())
+	poll, storeErr := r.storeLatest(ctx, set)
+	next := summarize(rollout.NewSet(set), poll, clusters, r.Revisions.Loader(ctx), time.Now())
 	if err := r.writeStatus(ctx, set, next.status); err != nil {
 		return queue.AfterWrite(ctrl.Result{}, err)
 	}
-	if err := errors.Join(next.pinErr, r.Revisions.Collect(ctx, set, revisionsInUse(set, clusters))); err != nil {
+	if err := errors.Join(storeErr, next.pinErr, r.collect(ctx, set, clusters)); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: next.rollout.RecheckAfter}, nil
@@ -104,7 +112,7 @@ func (r *Controller) finalize(ctx context.Context, set *v1alpha1.CRDSet, cluster
 		}
 		status.Announce(r.Recorder, set, corev1.EventTypeWarning, "ReleaseTimedOut", "the set's label stays on the CRDs of %s", excerpt.List(holding, 10))
 	}
-	if err := r.Revisions.Drop(ctx, set); err != nil {
+	if err := r.Revisions.Collect(ctx, set, nil); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{}, r.patchFinalizer(ctx, set, controllerutil.RemoveFinalizer)
@@ -121,7 +129,7 @@ func (r *Controller) patchFinalizer(ctx context.Context, set *v1alpha1.CRDSet, c
 }
 
 func (r *Controller) writeStatus(ctx context.Context, set *v1alpha1.CRDSet, next *v1alpha1.CRDSetStatus) error {
-	before := set.Status
+	before, version := set.Status, set.ResourceVersion
 	if equality.Semantic.DeepEqual(&before, next) {
 		return nil
 	}
@@ -129,6 +137,7 @@ func (r *Controller) writeStatus(ctx context.Context, set *v1alpha1.CRDSet, next
 	if err := r.Client.Status().Update(ctx, set); err != nil {
 		return err
 	}
+	r.shelfOf(set).outdated = version
 	r.announce(set, &before)
 	return nil
 }

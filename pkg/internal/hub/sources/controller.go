@@ -4,7 +4,6 @@ package sources
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,15 +29,14 @@ const (
 	fetchRetry      = 15 * time.Second
 )
 
-// Controller polls each set's source, and stores what it finds.
+// Controller polls each set's source.
 type Controller struct {
 	Cache client.Reader
 	// Env is what sources may read.
-	Env       source.Env
-	Metadata  metadata.Interface
-	Revisions *revision.Shelves
-	Metrics   *metrics.Metrics
-	Polls     *Polls
+	Env      source.Env
+	Metadata metadata.Interface
+	Metrics  *metrics.Metrics
+	Polls    *Polls
 
 	flux  fluxWatches
 	queue queue.Trigger
@@ -109,11 +107,7 @@ func (r *Controller) poll(ctx context.Context, set *v1alpha1.CRDSet) *Poll {
 	if content, poll.Err = poll.loader.Load(ctx); poll.Err != nil {
 		return &poll
 	}
-	if digest := content.Bundle.Digest(); digest != poll.Revision.Digest {
-		if err := r.Revisions.Put(ctx, set, content.Bundle); err != nil {
-			poll.Err = fmt.Errorf("storing revision %s in namespace %s: %w", digest, r.Env.Namespace, err)
-			return &poll
-		}
+	if content.Bundle.Digest() != poll.Revision.Digest {
 		poll.Bundle = content.Bundle
 	}
 	poll.Revision = v1alpha1.Revision{

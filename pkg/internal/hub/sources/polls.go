@@ -17,8 +17,8 @@ type Poll struct {
 	Hash string
 	// Sync is the request for a poll that this one answers.
 	Sync string
-	// Revision and Bundle are the last good content of this source, and are
-	// stored. Bundle is nil if this process has seen none.
+	// Revision and Bundle are the last good content of this source. Bundle is
+	// nil if this process has seen none.
 	Revision v1alpha1.Revision
 	Bundle   *manifest.Bundle
 	Err      error
