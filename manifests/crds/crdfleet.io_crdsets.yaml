@@ -214,8 +214,8 @@ spec:
                   progressDeadline:
                     default: 30m
                     description: |-
-                      ProgressDeadline is how long a cluster may show no progress before it counts
-                      as a failure.
+                      ProgressDeadline is how long a cluster may show no progress, or not report at
+                      all, before it counts as a failure.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -938,6 +938,12 @@ spec:
                           type: string
                         revision:
                           type: string
+                        time:
+                          description: |-
+                            Time is when the cluster was let in. Its progressDeadline runs from then until
+                            it reports.
+                          format: date-time
+                          type: string
                       required:
                       - cluster
                       - revision
@@ -946,6 +952,12 @@ spec:
                     x-kubernetes-list-type: atomic
                   revision:
                     description: Revision is the digest that is being rolled out.
+                    type: string
+                  since:
+                    description: |-
+                      Since is when the revision or the set's spec last changed. A cluster that has
+                      not reported on that within progressDeadline is a failure.
+                    format: date-time
                     type: string
                   wave:
                     description: Wave is the first that has not passed, and is absent

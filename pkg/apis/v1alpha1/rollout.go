@@ -12,8 +12,8 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxFailures int32 `json:"maxFailures,omitempty"`
-	// ProgressDeadline is how long a cluster may show no progress before it counts
-	// as a failure.
+	// ProgressDeadline is how long a cluster may show no progress, or not report at
+	// all, before it counts as a failure.
 	// +optional
 	// +kubebuilder:default="30m"
 	// +kubebuilder:validation:Type=string
@@ -60,6 +60,10 @@ type Wave struct {
 type RolloutStatus struct {
 	// Revision is the digest that is being rolled out.
 	Revision string `json:"revision"`
+	// Since is when the revision or the set's spec last changed. A cluster that has
+	// not reported on that within progressDeadline is a failure.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
 	// Wave is the first that has not passed, and is absent once all have.
 	// +optional
 	Wave string `json:"wave,omitempty"`
@@ -108,4 +112,8 @@ type WaveStatus struct {
 type Admission struct {
 	Cluster  string `json:"cluster"`
 	Revision string `json:"revision"`
+	// Time is when the cluster was let in. Its progressDeadline runs from then until
+	// it reports.
+	// +optional
+	Time *metav1.Time `json:"time,omitempty"`
 }

@@ -135,10 +135,14 @@ func (r *Controller) setChanged(ctx context.Context, old, set *v1alpha1.CRDSet) 
 }
 
 func admissions(set *v1alpha1.CRDSet) sets.Set[v1alpha1.Admission] {
-	if set.Status.Rollout == nil {
-		return nil
+	all := sets.New[v1alpha1.Admission]()
+	if set.Status.Rollout != nil {
+		for _, admission := range set.Status.Rollout.Admitted {
+			admission.Time = nil // Equal times are different pointers.
+			all.Insert(admission)
+		}
 	}
-	return sets.New(set.Status.Rollout.Admitted...)
+	return all
 }
 
 // Reconcile connects one cluster, writes its status and gives its worker the work.

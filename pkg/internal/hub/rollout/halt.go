@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
@@ -17,10 +18,10 @@ func (r *rollout) countFailures() {
 		if c.Absent || !r.has(c) {
 			continue
 		}
-		switch left := c.LastProgress.Add(deadline).Sub(r.Now); c.State {
+		switch left := r.lastProgress(c).Add(deadline).Sub(r.Now); c.State {
 		case v1alpha1.StateFailed, v1alpha1.StateBlocked:
 			r.failures = append(r.failures, c.Name)
-		case v1alpha1.StateProgressing, v1alpha1.StateHeld, v1alpha1.StateMigrating:
+		case v1alpha1.StatePending, v1alpha1.StateProgressing, v1alpha1.StateHeld, v1alpha1.StateMigrating:
 			if left <= 0 {
 				r.failures = append(r.failures, c.Name)
 			} else {
@@ -29,6 +30,18 @@ func (r *rollout) countFailures() {
 		}
 	}
 	slices.Sort(r.failures)
+}
+
+// lastProgress returns when a cluster's deadline began to run. For one that has not
+// reported, that is when it was last given something to report on.
+func (r *rollout) lastProgress(c Cluster) time.Time {
+	switch admitted := r.admitted[c.Name].Time; {
+	case c.State != v1alpha1.StatePending:
+		return c.LastProgress
+	case r.Status.Since.Before(admitted):
+		return admitted.Time
+	}
+	return r.Status.Since.Time
 }
 
 func (r *rollout) failed(c Cluster) bool {
@@ -68,7 +81,9 @@ func (r *rollout) haltMessage(wave string) string {
 			continue
 		}
 		state := string(c.State)
-		if c.State != v1alpha1.StateFailed && c.State != v1alpha1.StateBlocked {
+		if c.State == v1alpha1.StatePending {
+			state = "no report from its shard"
+		} else if c.State != v1alpha1.StateFailed && c.State != v1alpha1.StateBlocked {
 			state += " without progress"
 		}
 		named = append(named, fmt.Sprintf("%s (%s)", c.Name, state))

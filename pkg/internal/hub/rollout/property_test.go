@@ -33,6 +33,9 @@ type world struct {
 	through map[int]bool
 	// syncedSince is when each wave last came to be all Synced.
 	syncedSince map[int]time.Time
+	// committed is when the present revision came, and admitted when each cluster was last let in.
+	committed time.Time
+	admitted  map[string]time.Time
 }
 
 func ringOf(c Cluster) int {
@@ -51,7 +54,12 @@ func (w *world) members(ring int) []Cluster {
 
 func (w *world) failing(c Cluster) bool {
 	stuck := c.State == v1alpha1.StateProgressing && !w.Now.Before(c.LastProgress.Add(defaultDeadline))
-	return !c.Absent && Target(w.Last, c.Name, c.Applied) == w.Revision && (stuck || c.State == v1alpha1.StateFailed || c.State == v1alpha1.StateBlocked)
+	asked := w.committed
+	if c.Applied != w.Revision {
+		asked = w.admitted[c.Name]
+	}
+	silent := c.State == v1alpha1.StatePending && w.Now.Sub(asked) > defaultDeadline
+	return !c.Absent && Target(w.Last, c.Name, c.Applied) == w.Revision && (stuck || silent || c.State == v1alpha1.StateFailed || c.State == v1alpha1.StateBlocked)
 }
 
 func (w *world) decide() {
@@ -72,6 +80,9 @@ func (w *world) decide() {
 		synced, unfinished, changing, entered := 0, 0, 0, 0
 		for _, c := range members {
 			before, after := Target(w.Last, c.Name, c.Applied), Target(next, c.Name, c.Applied)
+			if after != before {
+				w.admitted[c.Name] = w.Now
+			}
 			switch {
 			case after == before, after == c.Applied:
 			case c.Applied == "" && waits && !w.Paused && slices.Contains(w.passed[ring], after):
@@ -148,6 +159,7 @@ func (w *world) commit(revision string) {
 		return
 	}
 	w.Revision, w.through, w.syncedSince = revision, map[int]bool{}, map[int]time.Time{}
+	w.committed = w.Now
 	for i := range w.Clusters {
 		w.Clusters[i].State = v1alpha1.StatePending
 	}
@@ -164,7 +176,7 @@ func (w *world) approve(wave v1alpha1.Wave) {
 }
 
 func newWorld(t *rapid.T) *world {
-	w := &world{t: t, passed: map[int][]string{}}
+	w := &world{t: t, passed: map[int][]string{}, admitted: map[string]time.Time{}}
 	w.Now, w.Annotations = time.Unix(1e9, 5e8), map[string]string{}
 	w.Spec.MaxFailures = rapid.Int32Range(0, 2).Draw(t, "maxFailures")
 	for ring := range rapid.IntRange(1, 3).Draw(t, "waves") {

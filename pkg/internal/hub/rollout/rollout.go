@@ -5,6 +5,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ type Cluster struct {
 	// Applied is the last revision that the cluster began to write.
 	Applied string
 	// State is how the rollout's revision stands there, or Pending if the cluster
-	// is not working on it.
+	// has not reported on it.
 	State        v1alpha1.State
 	LastProgress time.Time
 }
@@ -43,6 +44,9 @@ type Input struct {
 	Revision string
 	// Annotations are the set's, and hold the approvals.
 	Annotations map[string]string
+	// Edited says that the set's spec has changed since Last, so that every cluster
+	// has to report again.
+	Edited bool
 	// Paused admits nobody and passes no wave.
 	Paused   bool
 	Clusters []Cluster
@@ -66,29 +70,29 @@ type Decision struct {
 type rollout struct {
 	Input
 	Decision
-	// admitted maps clusters to the revision that they may have.
-	admitted map[string]string
+	// admitted has the admissions by cluster.
+	admitted map[string]v1alpha1.Admission
 	failures []string
 }
 
 // Decide moves the rollout on as far as it can go.
 func Decide(in Input) Decision {
-	r := &rollout{Input: in, admitted: map[string]string{}}
+	r := &rollout{Input: in, admitted: map[string]v1alpha1.Admission{}}
 	waves, err := r.waves()
 	if err != nil {
 		return Decision{Status: in.Last, Stalled: true, Reason: v1alpha1.ReasonInvalidSelector, Message: err.Error()}
 	}
-	r.Status = &v1alpha1.RolloutStatus{Revision: in.Revision}
+	r.Status = &v1alpha1.RolloutStatus{Revision: in.Revision, Since: r.nextSecond()}
+	if in.Last != nil && in.Last.Revision == in.Revision && !in.Edited {
+		r.Status.Since = cmp.Or(in.Last.Since, r.Status.Since)
+	}
 	r.carryAdmissions()
 	r.countFailures()
 	for i, w := range waves {
 		r.advance(w, i == 0)
 		r.Status.Waves = append(r.Status.Waves, w.status)
 	}
-	for cluster, revision := range r.admitted {
-		r.Status.Admitted = append(r.Status.Admitted, v1alpha1.Admission{Cluster: cluster, Revision: revision})
-	}
-	slices.SortFunc(r.Status.Admitted, func(a, b v1alpha1.Admission) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	r.Status.Admitted = slices.SortedFunc(maps.Values(r.admitted), func(a, b v1alpha1.Admission) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	return r.Decision
 }
 
@@ -109,20 +113,27 @@ func (r *rollout) carryAdmissions() {
 	if r.Last == nil || r.Last.Revision != r.Revision {
 		return
 	}
-	before := map[string]string{}
+	before := map[string]v1alpha1.Admission{}
 	for _, a := range r.Last.Admitted {
-		before[a.Cluster] = a.Revision
+		a.Time = cmp.Or(a.Time, r.nextSecond())
+		before[a.Cluster] = a
 	}
 	for _, c := range r.Clusters {
-		if revision := before[c.Name]; revision != "" && revision != c.Applied && !c.Absent {
-			r.admitted[c.Name] = revision
+		if a, ok := before[c.Name]; ok && a.Revision != c.Applied && !c.Absent {
+			r.admitted[c.Name] = a
 		}
 	}
 }
 
 // has reports whether a cluster has the revision, or has been let in.
 func (r *rollout) has(c Cluster) bool {
-	return c.Applied == r.Revision || r.admitted[c.Name] == r.Revision
+	return c.Applied == r.Revision || r.admitted[c.Name].Revision == r.Revision
+}
+
+// nextSecond is now, for a status. That keeps whole seconds, and no soak or deadline
+// may come out short.
+func (r *rollout) nextSecond() *metav1.Time {
+	return new(metav1.NewTime(r.Now.Add(time.Second - 1).Truncate(time.Second)))
 }
 
 func (r *rollout) recheck(after time.Duration) {

@@ -27,6 +27,18 @@ func TestWhatARolloutSaysAndWhomItAdmits(t *testing.T) {
 	halted := func(in *Input) {
 		in.Last = &v1alpha1.RolloutStatus{Revision: digest(2), Waves: []v1alpha1.WaveStatus{{Name: "w0", State: v1alpha1.WaveHalted, Clusters: 2}}}
 	}
+	// asked has the rollout begin an hour ago, and the canary admitted that long ago, if at all.
+	asked := func(admitted time.Duration, edited bool) func(*Input) {
+		return func(in *Input) {
+			in.Last, in.Edited = &v1alpha1.RolloutStatus{Revision: digest(2), Since: new(metav1.NewTime(now.Add(-time.Hour)))}, edited
+			if admitted > 0 {
+				in.Last.Admitted = []v1alpha1.Admission{{Cluster: "mute", Revision: digest(2), Time: new(metav1.NewTime(now.Add(-admitted)))}}
+			}
+		}
+	}
+	mute, muteSinceBegun := at("mute", "0", v1alpha1.StatePending), at("mute", "0", v1alpha1.StatePending)
+	muteSinceBegun.Applied = digest(2)
+	const haltedByMute = "stalled: halted at wave w0 by mute (no report from its shard); maxFailures is 0; admits "
 	for name, tc := range map[string]struct {
 		clusters []Cluster
 		change   func(*Input)
@@ -44,7 +56,11 @@ func TestWhatARolloutSaysAndWhomItAdmits(t *testing.T) {
 		"a failure that has recovered": {[]Cluster{canary, at("next", "0", v1alpha1.StatePending)}, halted, "admits [next]"},
 		"a newcomer during a rollback": {[]Cluster{at("back", "0", v1alpha1.StatePending), newcomer},
 			func(in *Input) { in.Last.Waves = []v1alpha1.WaveStatus{{Name: "w1", Revision: digest(2)}} }, "admits [back new]"},
-		"a hold": {[]Cluster{at("held", "0", v1alpha1.StateHeld), rest}, nil, "admits []; again in 29m0s"},
+		"no report on a recent admission": {[]Cluster{mute, rest}, asked(time.Minute, false), "admits [mute]; again in 29m0s"},
+		"no report on an old admission":   {[]Cluster{mute, rest}, asked(30*time.Minute, false), haltedByMute + "[mute]"},
+		"no report on a recent edit":      {[]Cluster{muteSinceBegun, rest}, asked(0, true), "admits []; again in 30m0s"},
+		"no report on an old edit":        {[]Cluster{muteSinceBegun, rest}, asked(0, false), haltedByMute + "[]"},
+		"a hold":                          {[]Cluster{at("held", "0", v1alpha1.StateHeld), rest}, nil, "admits []; again in 29m0s"},
 		"a hold past the deadline": {[]Cluster{at("held", "0", v1alpha1.StateHeld), rest},
 			func(in *Input) { in.Spec.ProgressDeadline = &metav1.Duration{Duration: time.Minute} },
 			"stalled: halted at wave w0 by held (Held without progress); maxFailures is 0; admits []"},

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -118,10 +119,7 @@ func (r *rollout) soak(w *wave, present []Cluster, since *metav1.Time) {
 	}
 	// A wave that has passed this revision before has soaked in it.
 	if w.Soak != nil && w.Soak.Duration > 0 && w.status.Revision != r.Revision {
-		if since == nil {
-			// A status keeps whole seconds, and a soak must not come out short.
-			since = new(metav1.NewTime(r.Now.Add(time.Second - 1).Truncate(time.Second)))
-		}
+		since = cmp.Or(since, r.nextSecond())
 		w.status.SoakingSince = since
 		if left := since.Add(w.Soak.Duration).Sub(r.Now); left > 0 {
 			w.status.State = v1alpha1.WaveSoaking
@@ -164,17 +162,17 @@ func (r *rollout) admitNewcomers(w *wave) {
 		return
 	}
 	for _, c := range w.clusters {
-		if c.Applied == "" && r.admitted[c.Name] == "" {
+		if c.Applied == "" && r.admitted[c.Name].Revision == "" {
 			r.let(c, w.status.Revision)
 		}
 	}
 }
 
 func (r *rollout) let(c Cluster, revision string) bool {
-	if r.Paused || c.Absent || len(r.admitted) >= maxAdmitted && r.admitted[c.Name] == "" {
+	if r.Paused || c.Absent || len(r.admitted) >= maxAdmitted && r.admitted[c.Name].Revision == "" {
 		return false
 	}
-	r.admitted[c.Name] = revision
+	r.admitted[c.Name] = v1alpha1.Admission{Cluster: c.Name, Revision: revision, Time: r.nextSecond()}
 	return true
 }
 

@@ -46,7 +46,8 @@ func summarize(set rollout.Set, poll *sources.Poll, clusters []v1alpha1.ManagedC
 	if rev := s.status.Revision; rev != nil && rollout.Waved(set.CRDSet) {
 		s.rollout = rollout.Decide(rollout.Input{
 			Spec: *set.Spec.Rollout, Revision: rev.Digest, Annotations: set.Annotations,
-			Paused: set.Spec.Suspend || !set.Current(rev), Clusters: members, Last: set.Status.Rollout, Now: now,
+			Edited: set.Status.ObservedGeneration != set.Generation, Paused: set.Spec.Suspend || !set.Current(rev),
+			Clusters: members, Last: set.Status.Rollout, Now: now,
 		})
 	}
 	s.status.Rollout = s.rollout.Status
