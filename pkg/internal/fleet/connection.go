@@ -30,8 +30,14 @@ type Target struct {
 type Connection struct {
 	// Reason is one of the reasons of the Connected condition.
 	Reason, Message string
-	// KubernetesVersion and ClusterID are set while the connection is up.
-	KubernetesVersion, ClusterID string
+	// KubernetesVersion, ClusterID and Address are set while the connection is up.
+	// Address is the ClusterID under credentials that cannot read the cluster's own.
+	KubernetesVersion, ClusterID, Address string
+}
+
+// DuplicateOf is the connection of a name whose cluster another name holds.
+func DuplicateOf(holder string) Connection {
+	return Connection{Reason: v1alpha1.ReasonDuplicate, Message: fmt.Sprintf("a duplicate of %s, which is the same cluster; remove one of the two", holder)}
 }
 
 // Up reports whether the member answers.

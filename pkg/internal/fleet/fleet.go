@@ -83,10 +83,11 @@ func (f *Fleet) Connect(cluster string, target Target) {
 	f.running.Go(func() { w.run(ctx) })
 }
 
-// Assign tells a member's worker all the sets that it is to work on.
-func (f *Fleet) Assign(cluster string, assignments []Assignment) {
+// Assign tells a member's worker all the sets that it is to work on, and what the
+// hub has on record.
+func (f *Fleet) Assign(cluster string, record Record, assignments []Assignment) {
 	if w := f.worker(cluster); w != nil {
-		w.assign(assignments)
+		w.assign(record, assignments)
 	}
 }
 
@@ -112,7 +113,7 @@ func (f *Fleet) Yield(cluster, id string) {
 	f.size.Store(int64(len(f.workers)))
 	f.mu.Unlock()
 	if w != nil {
-		w.assign(nil)
+		w.assign(Record{}, nil)
 		w.stop()
 	}
 	if id == "" {

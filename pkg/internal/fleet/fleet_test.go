@@ -50,6 +50,28 @@ func assignment(t *testing.T, group string, options ...harness.CRDOption) Assign
 	return a
 }
 
+// assign gives a worker its work as a hub would that has everything on record.
+func assign(t *testing.T, f *Fleet, cluster string, a Assignment) {
+	t.Helper()
+	record := Record{Applied: map[string]string{"set": a.Revision()}}
+	if cluster != "dead" {
+		record.ClusterID = awaitID(t, f, cluster)
+	}
+	f.Assign(cluster, record, []Assignment{a})
+}
+
+func awaitID(t *testing.T, f *Fleet, cluster string) (id string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		report, _ := f.Report(cluster)
+		if id = report.Connection.ClusterID; id == "" {
+			return fmt.Errorf("%s: %+v", cluster, report)
+		}
+		return nil
+	})
+	return id
+}
+
 func awaitSynced(t *testing.T, f *Fleet, cluster string, a Assignment) {
 	t.Helper()
 	harness.Eventually(t, func() error {
@@ -82,7 +104,7 @@ func TestWorkersFollowQuickChangesAndLeaveNothingBehind(t *testing.T) {
 		fields = append(fields, harness.WithField(fmt.Sprint("field", i), "string"))
 		last = assignment(t, group, fields...)
 		for name := range targets {
-			f.Assign(name, []Assignment{last})
+			assign(t, f, name, last)
 		}
 		if i%3 == 0 {
 			awaitSynced(t, f, "a", last)
@@ -139,7 +161,7 @@ func TestReleasingLeavesWhatKubectlNoted(t *testing.T) {
 	awaitSynced(t, f, "a", a)
 
 	a.Bundle, a.Prune = nil, true
-	f.Assign("a", []Assignment{a})
+	assign(t, f, "a", a)
 	awaitSynced(t, f, "a", a)
 	if live := server.GetCRD(t, theirs.Name); len(live.Labels) > 0 || !maps.Equal(live.Annotations, theirs.Annotations) {
 		t.Errorf("labels %v, annotations %v", live.Labels, live.Annotations)
@@ -151,7 +173,7 @@ func start(t *testing.T, server *harness.Server, group string) (*Fleet, Assignme
 	f, a := New(t.Context(), time.Second, &repairCounter{}), assignment(t, group)
 	t.Cleanup(f.Stop)
 	f.Connect("a", Target{Config: server.Config})
-	f.Assign("a", []Assignment{a})
+	assign(t, f, "a", a)
 	return f, a
 }
 

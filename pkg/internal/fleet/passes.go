@@ -88,7 +88,7 @@ func (s *session) startPass(ctx context.Context, run *setRun) {
 	}
 	req := a.Request
 	req.Current = current
-	req.Begins = func() { s.worker.setApplied(ctx, a) }
+	req.Begins = func(ctx context.Context) error { return s.worker.begin(ctx, a) }
 	req.Progress = func(result member.Result) { s.tell(current, func() { report(result) }) }
 
 	s.helpers.Go(func() {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 	"github.com/crdfleet/crdfleet/pkg/internal/reconnect"
 )
@@ -30,13 +30,16 @@ type worker struct {
 	target      Target
 	dropTarget  context.CancelFunc
 	assignments map[string]Assignment
-	report      Report
+	record      Record
+	// recordChanged is closed, and replaced, with each record.
+	recordChanged chan struct{}
+	report        Report
 }
 
 func newWorker(f *Fleet, name string, target Target, stop context.CancelFunc) *worker {
 	return &worker{
 		fleet: f, name: name, stop: stop, account: f.budget.NewAccount(), reassigned: make(chan struct{}, 1),
-		target: target, dropTarget: func() {},
+		target: target, dropTarget: func() {}, recordChanged: make(chan struct{}),
 		report: Report{Connection: target.Refusal},
 	}
 }
@@ -82,11 +85,10 @@ func (w *worker) connect(ctx context.Context, cfg *rest.Config) (Connection, <-c
 	if err != nil {
 		return diagnose(cfg, err), nil
 	}
-	if held := w.fleet.identities.claim(ctx, w.name, id); held.name != w.name {
-		message := fmt.Sprintf("a duplicate of %s, which is the same cluster; remove one of the two", held.name)
-		return Connection{Reason: v1alpha1.ReasonDuplicate, Message: message}, held.released
+	if held := w.fleet.identities.take(ctx, w.name, id); held.name != w.name {
+		return DuplicateOf(held.name), held.released
 	}
-	up := Connection{Reason: v1alpha1.ReasonConnected, KubernetesVersion: version, ClusterID: id.ID}
+	up := Connection{Reason: v1alpha1.ReasonConnected, KubernetesVersion: version, ClusterID: excerpt.Text(id.ID, 64), Address: id.Address}
 	w.setConnection(ctx, up)
 	return diagnose(cfg, newSession(w, m, up).run(ctx)), nil
 }
@@ -101,14 +103,16 @@ func (w *worker) retarget(target Target) {
 	w.dropTarget()
 }
 
-func (w *worker) assign(assignments []Assignment) {
+func (w *worker) assign(record Record, assignments []Assignment) {
 	byName := make(map[string]Assignment, len(assignments))
 	for _, a := range assignments {
 		byName[a.Set.Set] = a
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.assignments = byName
+	w.assignments, w.record = byName, record
+	close(w.recordChanged)
+	w.recordChanged = make(chan struct{})
 	select {
 	case w.reassigned <- struct{}{}:
 	default:
@@ -116,7 +120,8 @@ func (w *worker) assign(assignments []Assignment) {
 }
 
 // takeAssignments returns the assignments, and forgets the results of sets that
-// have none. The map is never changed.
+// have none. There are none for a cluster other than the one on record. The map is
+// never changed.
 func (w *worker) takeAssignments() map[string]Assignment {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -128,6 +133,9 @@ func (w *worker) takeAssignments() map[string]Assignment {
 		_, assigned := w.assignments[set]
 		return !assigned
 	})
+	if w.record.ClusterID != w.report.Connection.ClusterID {
+		return nil
+	}
 	return w.assignments
 }
 
@@ -150,7 +158,7 @@ func (w *worker) setConnection(ctx context.Context, c Connection) {
 	}
 	w.report.Connection = c
 	if !c.Up() {
-		w.report.Sets = nil
+		w.report.Sets, w.report.Applied = nil, nil
 	}
 	w.fleet.listener.ReportChanged(w.name, true)
 }
@@ -159,7 +167,15 @@ func (w *worker) setResult(ctx context.Context, a Assignment, result member.Resu
 	status := setStatus(a, result)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if ctx.Err() != nil || equality.Semantic.DeepEqual(status, w.report.Sets[status.Name]) {
+	if ctx.Err() != nil {
+		return
+	}
+	// A member that is found to have a revision must not be repaired to an earlier one.
+	// But merely looking at one that has had none gives it no way around its wave.
+	if status.State == v1alpha1.StateSynced && (!a.ReadOnly || w.record.Applied[status.Name] != "") {
+		w.noteApplied(a)
+	}
+	if equality.Semantic.DeepEqual(status, w.report.Sets[status.Name]) {
 		return
 	}
 	if w.report.Sets == nil {
@@ -167,19 +183,6 @@ func (w *worker) setResult(ctx context.Context, a Assignment, result member.Resu
 	}
 	w.report.Sets[status.Name] = status
 	w.fleet.listener.ReportChanged(w.name, status.State != v1alpha1.StateProgressing && status.State != v1alpha1.StateMigrating)
-}
-
-func (w *worker) setApplied(ctx context.Context, a Assignment) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ctx.Err() != nil || w.report.Applied[a.Set.Set] == a.Revision() {
-		return
-	}
-	if w.report.Applied == nil {
-		w.report.Applied = map[string]string{}
-	}
-	w.report.Applied[a.Set.Set] = a.Revision()
-	w.fleet.listener.ReportChanged(w.name, false)
 }
 
 func (w *worker) passFinished(set string, result member.Result, took time.Duration) {

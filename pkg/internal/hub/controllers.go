@@ -67,7 +67,7 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 		err = errors.Join(registrar.SetUp(mgr), renewer.SetUp(mgr), poller.SetUp(ctx, mgr), summaries.SetUp(mgr), setUpReceiver(mgr, api, opts))
 	}
 	return errors.Join(err,
-		cached.IndexBySecret(ctx, mgr.GetFieldIndexer(), secrets),
+		cached.Index(ctx, mgr.GetFieldIndexer(), secrets),
 		members.SetUp(ctx, mgr),
 		mgr.Add(watch),
 		mgr.Add(reportAsLeader(meters, api, opts.Shard)),

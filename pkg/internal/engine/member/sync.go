@@ -39,8 +39,8 @@ type Request struct {
 	// left with half a revision. It has to be derived from the pass's context.
 	Current context.Context
 	// Begins, if set, is called once the revision has passed its checks, before
-	// the first write.
-	Begins func()
+	// the first write. It may block, and its error keeps the writes back.
+	Begins func(context.Context) error
 	// Progress, if set, hears how the pass is getting on. Calls do not overlap.
 	Progress func(Result)
 }
@@ -122,7 +122,9 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 	}
 	unobstructed := p.unobstructed()
 	if unobstructed && !p.ReadOnly && p.Begins != nil {
-		p.Begins()
+		if err := p.Begins(current); err != nil {
+			return s.interrupted(err)
+		}
 	}
 	p.each(func(t *task) { p.execute(ctx, t, unobstructed) })
 	if p.Prune && !p.ReadOnly && unobstructed {

@@ -4,6 +4,7 @@ package cached
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +15,10 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 )
 
-const indexSecret = "secret"
+const (
+	indexSecret    = "secret"
+	indexClusterID = "clusterID"
+)
 
 // Clusters lists ManagedClusters.
 func Clusters(ctx context.Context, cache client.Reader, opts ...client.ListOption) ([]v1alpha1.ManagedCluster, error) {
@@ -57,12 +61,21 @@ func each[T any](ctx context.Context, items []T, err error) iter.Seq[*T] {
 	}
 }
 
-// IndexBySecret prepares the cache for UsingSecret.
-func IndexBySecret(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Secrets) error {
-	return cache.IndexField(ctx, &v1alpha1.ManagedCluster{}, indexSecret, func(obj client.Object) []string {
-		return []string{secrets.Key(obj.(*v1alpha1.ManagedCluster).Spec).String()}
-	})
+// Index prepares the cache for UsingSecret and Holding.
+func Index(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Secrets) error {
+	by := func(index string, key func(*v1alpha1.ManagedCluster) string) error {
+		return cache.IndexField(ctx, &v1alpha1.ManagedCluster{}, index, func(obj client.Object) []string {
+			return []string{key(obj.(*v1alpha1.ManagedCluster))}
+		})
+	}
+	return errors.Join(
+		by(indexSecret, func(c *v1alpha1.ManagedCluster) string { return secrets.Key(c.Spec).String() }),
+		by(indexClusterID, func(c *v1alpha1.ManagedCluster) string { return c.Status.ClusterID }),
+	)
 }
+
+// Holding selects the clusters whose status has that ID.
+func Holding(id string) client.ListOption { return client.MatchingFields{indexClusterID: id} }
 
 // UsingSecret selects the clusters whose kubeconfig is in that Secret.
 func UsingSecret(secret *metav1.ObjectMeta) client.ListOption {

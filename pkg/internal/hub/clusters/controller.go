@@ -34,20 +34,6 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 )
 
-const (
-	// finalDelay gathers news that arrives together into one status write.
-	finalDelay = 100 * time.Millisecond
-	// leastInterimDelay gives work in progress the time to finish before it is written.
-	leastInterimDelay = 2 * time.Second
-	// interimSpacing keeps reports of progress to 25 writes a second, fleet-wide.
-	interimSpacing = 40 * time.Millisecond
-)
-
-// interimDelay is how long news that will be overtaken waits to be written.
-func (r *Controller) interimDelay() time.Duration {
-	return max(leastInterimDelay, time.Duration(r.fleet.Size())*interimSpacing)
-}
-
 type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Controller works on the clusters of one shard.
@@ -66,12 +52,14 @@ type Controller struct {
 
 	fleet       *fleet.Fleet
 	credentials credentials
+	notices     *notices
 	queue       queue.Trigger
 	restoreOnce sync.Once
 }
 
 // SetUp adds the controller to a manager. Its workers end with ctx, or with the manager.
 func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
+	r.notices = newNotices()
 	r.fleet = fleet.New(logr.NewContext(ctx, ctrl.Log.WithName("worker")), r.ProbeInterval, workerNews{r})
 	if err := mgr.Add(manager.RunnableFunc(r.run)); err != nil {
 		return err
@@ -79,15 +67,12 @@ func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("cluster").
 		Watches(&v1alpha1.ManagedCluster{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, _ workQueue) { r.queue.Now(e.Object.GetName()) },
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ workQueue) { r.queue.Now(e.Object.GetName()) },
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ workQueue) {
-				// The echo of a status write is looked at too, in case a reconcile in
-				// between compared with a stale cache and wrongly found nothing to write.
-				delay := r.interimDelay()
-				if e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
-					delay = 0
-				}
-				r.queue.After(e.ObjectNew.GetName(), delay)
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ workQueue) {
+				r.queue.Now(e.Object.GetName())
+				r.wakeHolders(ctx, e.Object.(*v1alpha1.ManagedCluster).Status.ClusterID)
+			},
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ workQueue) {
+				r.clusterChanged(ctx, e.ObjectOld.(*v1alpha1.ManagedCluster), e.ObjectNew.(*v1alpha1.ManagedCluster))
 			},
 		}).
 		Watches(&v1alpha1.CRDSet{}, handler.Funcs{
@@ -123,6 +108,21 @@ func (r *Controller) wakeClusters(ctx context.Context) {
 	}
 }
 
+func (r *Controller) clusterChanged(ctx context.Context, old, cluster *v1alpha1.ManagedCluster) {
+	switch {
+	case old.Status.ClusterID != cluster.Status.ClusterID:
+		r.wakeHolders(ctx, old.Status.ClusterID)
+		r.wakeHolders(ctx, cluster.Status.ClusterID)
+		r.queue.Now(cluster.Name)
+	case old.Generation != cluster.Generation, !maps.Equal(old.Labels, cluster.Labels):
+		r.queue.Now(cluster.Name)
+	default:
+		// The echo of a status write is looked at too, in case a reconcile in between
+		// compared with a stale cache and wrongly found nothing to write.
+		r.queue.After(cluster.Name, r.interimDelay())
+	}
+}
+
 // setChanged wakes the clusters whose duties an update of a set may change.
 func (r *Controller) setChanged(ctx context.Context, old, set *v1alpha1.CRDSet) {
 	if old.Generation != set.Generation || rollout.Finalized(old) != rollout.Finalized(set) || !equality.Semantic.DeepEqual(old.Status.Revision, set.Status.Revision) {
@@ -153,6 +153,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.Client.Get(ctx, req.NamespacedName, cluster); apierrors.IsNotFound(err) {
 		r.fleet.Remove(req.Name)
 		r.credentials.expire(req.Name)
+		r.notices.forget(req.Name)
 		r.Metrics.ForgetCluster(req.Name)
 		return ctrl.Result{}, nil
 	} else if err != nil {
@@ -163,10 +164,16 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	connectErr := r.connect(ctx, cluster)
 	report, _ := r.fleet.Report(cluster.Name)
+	held, err := r.tenureOf(ctx, cluster, report.Connection.Address)
+	if err != nil {
+		return ctrl.Result{}, err
+	} else if held.outrankedBy != nil {
+		return queue.AfterWrite(ctrl.Result{}, r.giveWay(ctx, cluster, held.outrankedBy))
+	}
 
-	// Status comes before work. So no condition claims a revision that the member
-	// is about to leave, and a set's finalizer knows every member that it may have
-	// written to.
+	// Status comes before writes to the member. So no condition vouches for a revision
+	// that the member has left, and a set's finalizer knows every member that it may
+	// have written to.
 	duties, err := r.publish(ctx, cluster, report)
 	if err != nil {
 		return queue.AfterWrite(ctrl.Result{}, err)
@@ -175,7 +182,11 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	for i := range work {
 		work[i].Settle = r.MigrationSettle
 	}
-	r.fleet.Assign(cluster.Name, work)
+	record := fleet.Record{ClusterID: held.id, Applied: map[string]string{}}
+	for _, entry := range cluster.Status.Sets {
+		record.Applied[entry.Name] = entry.AppliedRevision
+	}
+	r.fleet.Assign(cluster.Name, record, work)
 
 	for _, d := range duties {
 		connectErr = errors.Join(connectErr, d.unreadable)
@@ -193,6 +204,12 @@ func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.Managed
 		r.Metrics.ForgetCluster(cluster.Name)
 		return nil
 	}
+	// A stopped shard cannot give way, and the other name would wait for it.
+	if held, err := r.tenureOf(ctx, cluster, ""); err != nil {
+		return err
+	} else if held.outrankedBy != nil {
+		return r.giveWay(ctx, cluster, held.outrankedBy)
+	}
 	_, err := r.publish(ctx, cluster, fleet.Report{Connection: fleet.Connection{
 		Reason:  v1alpha1.ReasonShardDown,
 		Message: fmt.Sprintf("no process holds the Lease of shard %s; run a hub with --shard=%[1]s, or relabel the cluster", shard),
@@ -200,7 +217,8 @@ func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.Managed
 	return err
 }
 
-// publish works out a cluster's duties, and writes its status.
+// publish works out a cluster's duties, and writes its status. cluster is left
+// with the status that the server has.
 func (r *Controller) publish(ctx context.Context, cluster *v1alpha1.ManagedCluster, report fleet.Report) ([]duty, error) {
 	all, err := cached.Sets(ctx, r.Client)
 	if err != nil {
@@ -208,20 +226,16 @@ func (r *Controller) publish(ctx context.Context, cluster *v1alpha1.ManagedClust
 	}
 	duties := dutiesOf(cluster, rollout.ByAge(all), report, r.Revisions.Loader(ctx))
 	before, next := cluster.Status, clusterStatus(cluster, duties, report)
+	if delay := r.notices.postpone(cluster.Name, &before, next, r.interimDelay()); delay > 0 {
+		r.queue.After(cluster.Name, delay)
+		return duties, nil
+	}
 	if err := r.writeStatus(ctx, cluster, next); err != nil {
 		return nil, err
 	}
 	r.Metrics.ClusterStands(cluster.Name, next)
 	r.recordArrivals(duties, &before, next)
 	return duties, nil
-}
-
-func (r *Controller) restoreIdentities(ctx context.Context) {
-	for cluster := range cached.EachCluster(ctx, r.Client) {
-		if id := cluster.Status.ClusterID; id != "" {
-			r.fleet.Remember(cluster.Name, id)
-		}
-	}
 }
 
 func (r *Controller) writeStatus(ctx context.Context, cluster *v1alpha1.ManagedCluster, next *v1alpha1.ManagedClusterStatus) error {

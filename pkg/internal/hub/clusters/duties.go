@@ -38,7 +38,7 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 		return nil
 	}
 	var duties []duty
-	var claims []ownership.Rival
+	var contenders []ownership.Rival
 	present := map[string]rollout.Set{}
 	for _, set := range sets {
 		present[set.Name] = set
@@ -50,12 +50,12 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 		d := keep(cluster, set, report, load)
 		duties = append(duties, d)
 		if set.Spec.Mode != v1alpha1.ModeObserve {
-			claims = append(claims, ownership.Rival{Name: set.Name, Bundle: d.Bundle, Behind: d.pending})
+			contenders = append(contenders, ownership.Rival{Name: set.Name, Bundle: d.Bundle, Behind: d.pending})
 		}
 	}
-	// duties is in order of age here, as claims is.
+	// duties is in order of age here, as contenders is.
 	for i := range duties {
-		duties[i].Rivals = rivalsOf(duties[:i+1], claims)
+		duties[i].Rivals = rivalsOf(duties[:i+1], contenders)
 	}
 
 	for _, entry := range cluster.Status.Sets {
@@ -63,8 +63,8 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 			continue
 		}
 		if set, exists := present[entry.Name]; mustRelease(cluster, set, exists, report.Connection) {
-			d := duty{leaving: true}
-			d.Claim = ownership.Claim{Set: entry.Name, Rivals: claims, RivalsKnown: true}
+			d := duty{leaving: true, applied: appliedRevision(cluster, entry.Name, report)}
+			d.Claim = ownership.Claim{Set: entry.Name, Rivals: contenders, RivalsKnown: true}
 			d.Prune = true
 			// Only the deletion of the set itself deletes, never a change of selector or labels.
 			if exists && set.DeletionTimestamp != nil && !set.Spec.Suspend && set.Selects(cluster) {
@@ -84,13 +84,7 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	d.Policy, d.Waivers, d.StatusGate = set.Spec.Policy, set.Spec.Waivers, set.Spec.StatusGate
 	d.Generation, d.Prune = set.Generation, true
 	d.ReadOnly = set.Spec.Mode == v1alpha1.ModeObserve || set.Spec.Suspend || cluster.Spec.Suspend
-	d.applied = report.Applied[set.Name]
-	if entry := cluster.Status.Set(set.Name); entry != nil && !anotherCluster(cluster, report.Connection) {
-		if d.applied == "" && !d.ReadOnly && cutShort(cluster, set, entry, report.Connection) {
-			d.applied = entry.Revision
-		}
-		d.applied = cmp.Or(d.applied, entry.AppliedRevision)
-	}
+	d.applied = appliedRevision(cluster, set.Name, report)
 	digest := set.Target(cluster, d.applied)
 	d.pending = set.Status.Revision != nil && digest != set.Status.Revision.Digest
 	if len(set.Status.History) > 0 {
@@ -104,24 +98,24 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	return d
 }
 
-// cutShort reports whether a process that is gone may have begun to write an
-// entry's revision without living to say so, and the admission to it is ending.
-// Such a cluster counts as having begun, or it would be taken back a revision.
-func cutShort(cluster *v1alpha1.ManagedCluster, set rollout.Set, entry *v1alpha1.SetStatus, connection fleet.Connection) bool {
-	underWay := entry.State == v1alpha1.StateProgressing && entry.ObservedGeneration == set.Generation && entry.AppliedRevision != ""
-	return rollout.Waved(set.CRDSet) && underWay &&
-		(connection.Reason == v1alpha1.ReasonShardDown || set.Target(cluster, entry.AppliedRevision) == entry.AppliedRevision)
+// appliedRevision returns the revision that is a cluster's own. Its worker knows
+// first, and waits for the status to say so before it writes.
+func appliedRevision(cluster *v1alpha1.ManagedCluster, set string, report fleet.Report) string {
+	if entry := cluster.Status.Set(set); entry != nil && !anotherCluster(cluster, report.Connection) {
+		return cmp.Or(report.Applied[set], entry.AppliedRevision)
+	}
+	return report.Applied[set]
 }
 
-// rivalsOf returns the claims that compete with the last of the duties. The
+// rivalsOf returns the contenders that compete with the last of the duties. The
 // others are those of older sets.
-func rivalsOf(upToOwn []duty, claims []ownership.Rival) []ownership.Rival {
+func rivalsOf(upToOwn []duty, contenders []ownership.Rival) []ownership.Rival {
 	var rivals []ownership.Rival
-	for _, claim := range claims {
-		age := slices.IndexFunc(upToOwn, func(d duty) bool { return d.Set.Set == claim.Name })
+	for _, rival := range contenders {
+		age := slices.IndexFunc(upToOwn, func(d duty) bool { return d.Set.Set == rival.Name })
 		if age != len(upToOwn)-1 {
-			claim.Older = age >= 0
-			rivals = append(rivals, claim)
+			rival.Older = age >= 0
+			rivals = append(rivals, rival)
 		}
 	}
 	return rivals

@@ -25,7 +25,7 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 	next := &v1alpha1.ManagedClusterStatus{
 		ObservedGeneration: cluster.Generation,
 		KubernetesVersion:  excerpt.Text(cmp.Or(connection.KubernetesVersion, old.KubernetesVersion), 64),
-		ClusterID:          excerpt.Text(cmp.Or(connection.ClusterID, old.ClusterID), 64),
+		ClusterID:          cmp.Or(connection.ClusterID, old.ClusterID),
 	}
 	if isDuplicate(cluster, connection) {
 		next.ClusterID = ""

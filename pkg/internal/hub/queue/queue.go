@@ -61,7 +61,9 @@ func request(name string) reconcile.Request {
 func Options(parallel int) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: parallel,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second),
+		// A request that is never answered would otherwise silence its object for good.
+		ReconciliationTimeout: 30 * time.Second,
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second),
 	}
 }
 

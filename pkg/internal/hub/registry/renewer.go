@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
@@ -37,12 +36,11 @@ type Renewer struct {
 
 // SetUp adds the controller to a manager.
 func (r *Renewer) SetUp(mgr ctrl.Manager) error {
+	options := queue.Options(16)
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](time.Second, time.Minute)
 	return ctrl.NewControllerManagedBy(mgr).Named("renewer").
 		WatchesRawSource(&r.queue).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 16,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](time.Second, time.Minute),
-		}).
+		WithOptions(options).
 		Complete(r)
 }
 

@@ -48,11 +48,13 @@ func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
 	if err := mgr.Add(manager.RunnableFunc(r.followConfigMaps)); err != nil {
 		return err
 	}
+	options := queue.Options(parallelFetches)
+	options.ReconciliationTimeout = 0 // A source has a longer one of its own.
 	return ctrl.NewControllerManagedBy(mgr).Named("source").
 		For(&v1alpha1.CRDSet{}, builder.WithPredicates(predicate.Or[client.Object](
 			predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		WatchesRawSource(&r.queue).
-		WithOptions(queue.Options(parallelFetches)).
+		WithOptions(options).
 		Complete(r)
 }
 

@@ -1,0 +1,65 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// recordTimeout keeps the checks that a revision has passed from growing stale.
+const recordTimeout = 30 * time.Second
+
+var errNotRecorded = errors.New("the hub has not recorded the revision in the cluster's status, so it is not written yet")
+
+// Record is what the hub has stored about a member. A worker does nothing that a
+// process which knew only the record would get wrong, so it can die at any instant.
+type Record struct {
+	// ClusterID is the cluster that this name holds, and no other name does. The
+	// worker works on that one only.
+	ClusterID string
+	// Applied has each set's appliedRevision. The worker begins to write no other.
+	Applied map[string]string
+}
+
+// begin asks the hub to record an assignment's revision as the member's own, and
+// returns once it has. Otherwise a successor would hold the member to the revision
+// before, and so take it back.
+func (w *worker) begin(ctx context.Context, a Assignment) error {
+	if a.Bundle == nil {
+		return nil
+	}
+	timeout := time.After(recordTimeout)
+	for {
+		w.mu.Lock()
+		if err := ctx.Err(); err != nil {
+			w.mu.Unlock()
+			return err
+		}
+		w.noteApplied(a)
+		recorded, changed := w.record.Applied[a.Set.Set] == a.Revision(), w.recordChanged
+		w.mu.Unlock()
+		if recorded {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		case <-timeout:
+			return errNotRecorded
+		}
+	}
+}
+
+// noteApplied reports a revision as the member's own, unless the set has been given
+// another meanwhile. The caller holds w.mu.
+func (w *worker) noteApplied(a Assignment) {
+	set, revision := a.Set.Set, a.Revision()
+	if revision == "" || w.assignments[set].Revision() != revision || w.report.Applied[set] == revision {
+		return
+	}
+	if w.report.Applied == nil {
+		w.report.Applied = map[string]string{}
+	}
+	w.report.Applied[set] = revision
+	w.fleet.listener.ReportChanged(w.name, true)
+}
