@@ -66,7 +66,7 @@ func (s Set) request() (member.Request, error) {
 	}
 	return member.Request{
 		Set: plan.Set{
-			Claim: ownership.Claim{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate,
+			Contender: ownership.Contender{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate,
 			Origin: s.Origin, ChangeCause: s.ChangeCause,
 		},
 		Bundle: s.Bundle,

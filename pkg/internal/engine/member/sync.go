@@ -24,6 +24,9 @@ type Request struct {
 	plan.Set
 	// Bundle is the revision. With none, and Prune, the set lets go of the member.
 	Bundle *manifest.Bundle
+	// Last, if set, is the revision that the member had before. It is kept in repair
+	// for as long as Bundle cannot be written.
+	Last *Revision
 	// ReadOnly checks everything and writes nothing.
 	ReadOnly bool
 	// Settle is how long requests in flight may still act on a CRD's former spec.
@@ -43,6 +46,12 @@ type Request struct {
 	Begins func(context.Context) error
 	// Progress, if set, hears how the pass is getting on. Calls do not overlap.
 	Progress func(Result)
+}
+
+// Revision is one content of a set.
+type Revision struct {
+	Bundle              *manifest.Bundle
+	Origin, ChangeCause string
 }
 
 // Syncer runs the passes of one set on one member, one at a time.

@@ -22,8 +22,8 @@ type Rival struct {
 	Older bool
 }
 
-// Claim is one set's standing on a member.
-type Claim struct {
+// Contender is one set among those that may want a member's CRDs.
+type Contender struct {
 	Set string
 	// Rivals are the other sets on the member. Only a hub can know them.
 	Rivals []Rival
@@ -34,7 +34,7 @@ type Claim struct {
 
 // Conflict says why the set may not write the CRD of a manifest, or "" if it may.
 // live is nil for a CRD that does not exist.
-func (c Claim) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *metav1.ObjectMeta) string {
+func (c Contender) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *metav1.ObjectMeta) string {
 	for _, rival := range c.Rivals {
 		if rival.Older && rival.wants(manifest.Name) {
 			return fmt.Sprintf("the older set %s has it too; take it out of one of the sets", rival.Name)
@@ -75,7 +75,7 @@ func (c Claim) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *metav1.O
 
 // Wanted reports whether another set has the named CRD, and whether one may turn
 // out to have it at a revision that is not known here.
-func (c Claim) Wanted(crd string) (surely, maybe bool) {
+func (c Contender) Wanted(crd string) (surely, maybe bool) {
 	for _, rival := range c.Rivals {
 		surely, maybe = surely || rival.wants(crd), maybe || rival.Bundle == nil || rival.Behind
 	}

@@ -27,12 +27,14 @@ const (
 
 // Set holds what is the same for all of a set's CRDs.
 type Set struct {
-	ownership.Claim
+	ownership.Contender
 	Policy     v1alpha1.Policy
 	Waivers    []v1alpha1.Waiver
 	StatusGate *v1alpha1.StatusGate
 	// Origin and ChangeCause are stamped on the CRDs that the revision changes.
 	Origin, ChangeCause string
+	// Writer names the hub that keeps the set, and is "" for anything but a hub.
+	Writer string
 }
 
 // Input is all that a decision depends on.

@@ -64,7 +64,7 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 		}
 		if set, exists := present[entry.Name]; mustRelease(cluster, set, exists, report.Connection) {
 			d := duty{leaving: true, applied: appliedRevision(cluster, entry.Name, report)}
-			d.Claim = ownership.Claim{Set: entry.Name, Rivals: contenders, RivalsKnown: true}
+			d.Contender = ownership.Contender{Set: entry.Name, Rivals: contenders, RivalsKnown: true}
 			d.Prune = true
 			// Only the deletion of the set itself deletes, never a change of selector or labels.
 			if exists && set.DeletionTimestamp != nil && !set.Spec.Suspend && set.Selects(cluster) {
@@ -80,7 +80,7 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 
 func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report, load revision.LoadFunc) duty {
 	var d duty
-	d.Claim = ownership.Claim{Set: set.Name, RivalsKnown: true}
+	d.Contender = ownership.Contender{Set: set.Name, RivalsKnown: true}
 	d.Policy, d.Waivers, d.StatusGate = set.Spec.Policy, set.Spec.Waivers, set.Spec.StatusGate
 	d.Generation, d.Prune = set.Generation, true
 	d.ReadOnly = set.Spec.Mode == v1alpha1.ModeObserve || set.Spec.Suspend || cluster.Spec.Suspend
