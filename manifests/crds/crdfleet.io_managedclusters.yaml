@@ -256,12 +256,12 @@ spec:
                             properties:
                               done:
                                 description: Done is the number of objects that the
-                                  pass has been through.
+                                  rewrite has been through.
                                 format: int64
                                 type: integer
                               total:
                                 description: Total is the number of objects when the
-                                  pass began, and never less than Done.
+                                  rewrite began, and never less than Done.
                                 format: int64
                                 type: integer
                             required:

@@ -18,16 +18,16 @@ import (
 // memberFlags choose among a hub's members.
 type memberFlags struct {
 	selector string
-	hubclient.SecretRules
+	secrets  kubeconfig.Secrets
 }
 
 func (f *memberFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.selector, "selector", "l", "", "use the hub's clusters with these labels; '' is all of them")
-	flags.StringVarP(&f.Namespace, "namespace", "n", defaultNamespace, "with --selector: the hub's namespace")
-	flags.StringSliceVar(&f.SecretNamespaces, "secret-namespaces", nil, "with --selector: further namespaces whose Secrets may hold kubeconfigs")
-	flags.StringSliceVar(&f.Trust.AllowExec, "allow-exec", nil, "with --selector: credential plugins on your PATH that members' kubeconfigs may run, by name")
-	flags.BoolVar(&f.Trust.AllowInsecureTLS, "allow-insecure-tls", false, "with --selector: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
+	flags.StringVarP(&f.secrets.Namespace, "namespace", "n", defaultNamespace, "with --selector: the hub's namespace")
+	flags.StringSliceVar(&f.secrets.Further, "secret-namespaces", nil, "with --selector: further namespaces whose Secrets may hold kubeconfigs")
+	flags.StringSliceVar(&f.secrets.Policy.AllowExec, "allow-exec", nil, "with --selector: credential plugins on your PATH that members' kubeconfigs may run, by name")
+	flags.BoolVar(&f.secrets.Policy.AllowInsecureTLS, "allow-insecure-tls", false, "with --selector: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
 }
 
 func (*memberFlags) chosen(cmd *cobra.Command) bool { return cmd.Flags().Changed("selector") }
@@ -41,7 +41,7 @@ func (f *memberFlags) validate(cmd *cobra.Command) error {
 	if _, err := labels.Parse(f.selector); err != nil {
 		return fmt.Errorf("--selector: %w", err)
 	}
-	return validateSecretRules(f.Namespace, f.SecretNamespaces, f.Trust)
+	return validateSecretRules(f.secrets.Namespace, f.secrets.Further, f.secrets.Policy)
 }
 
 // hub returns a client of the one context, which --selector takes for the hub.
@@ -54,7 +54,7 @@ func (*memberFlags) hub(chosen *contextFlags) (*hubclient.Client, error) {
 
 // targets returns the selected members: at least one.
 func (f *memberFlags) targets(ctx context.Context, cmd *cobra.Command, hub *hubclient.Client) ([]contexts.Target, error) {
-	return hub.Members(ctx, f.selector, f.SecretRules, func(format string, args ...any) { printNote(cmd, format, args...) })
+	return hub.Members(ctx, f.selector, f.secrets, func(format string, args ...any) { printNote(cmd, format, args...) })
 }
 
 // validateSecretRules checks the flags that say where members' kubeconfigs lie and what they may hold.

@@ -167,10 +167,10 @@ type CRDStatus struct {
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-// MigrationProgress says how far one pass over a CRD's objects has come.
+// MigrationProgress says how far one rewrite of a CRD's objects has come.
 type MigrationProgress struct {
-	// Done is the number of objects that the pass has been through.
+	// Done is the number of objects that the rewrite has been through.
 	Done int64 `json:"done"`
-	// Total is the number of objects when the pass began, and never less than Done.
+	// Total is the number of objects when the rewrite began, and never less than Done.
 	Total int64 `json:"total"`
 }

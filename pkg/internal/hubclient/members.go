@@ -1,13 +1,14 @@
 package hubclient
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -15,22 +16,17 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 )
 
-// SecretRules say where members' kubeconfigs lie and what they may hold. Others
-// wrote them, so the user's machine gets the protection that the hub has.
-type SecretRules struct {
-	// Namespace is the hub's own.
-	Namespace        string
-	SecretNamespaces []string
-	Trust            kubeconfig.Policy
-}
-
 // Members returns the clusters that a label selector matches, at least one, less
 // those that the hub skips as duplicates. It tells note of each of those.
-func (c *Client) Members(ctx context.Context, selector string, rules SecretRules, note func(format string, args ...any)) ([]contexts.Target, error) {
+//
+// Others wrote the kubeconfigs, so they are read through secrets, which gives the
+// user's machine the protection that the hub has. The client supplies its Get.
+func (c *Client) Members(ctx context.Context, selector string, secrets kubeconfig.Secrets, note func(format string, args ...any)) ([]contexts.Target, error) {
 	clusters, err := c.Clusters(ctx, selector)
 	if err != nil {
 		return nil, err
 	}
+	secrets.Get = c.secret
 	var targets []contexts.Target
 	for _, cluster := range clusters {
 		connected := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionConnected)
@@ -38,7 +34,7 @@ func (c *Client) Members(ctx context.Context, selector string, rules SecretRules
 			note("skipping %s, as the hub does: %s", cluster.Name, connected.Message)
 			continue
 		}
-		targets = append(targets, contexts.Target{Name: cluster.Name, Config: func() (*rest.Config, error) { return c.memberConfig(ctx, cluster.Spec, rules) }})
+		targets = append(targets, contexts.Target{Name: cluster.Name, Config: func() (*rest.Config, error) { return c.memberConfig(ctx, cluster.Spec, secrets) }})
 	}
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("no cluster of the hub matches --selector %q; kubectl get managedclusters --show-labels lists them", selector)
@@ -46,20 +42,16 @@ func (c *Client) Members(ctx context.Context, selector string, rules SecretRules
 	return targets, nil
 }
 
-func (c *Client) memberConfig(ctx context.Context, spec v1alpha1.ManagedClusterSpec, rules SecretRules) (*rest.Config, error) {
-	namespace, name := cmp.Or(spec.SecretRef.Namespace, rules.Namespace), spec.SecretRef.Name
-	// With spec.server, a ManagedCluster could otherwise send any kubeconfig
-	// that the user may read to an address of its author's choice.
-	if namespace != rules.Namespace && !slices.Contains(rules.SecretNamespaces, namespace) {
-		return nil, fmt.Errorf("its Secret is in namespace %s; if the hub reads Secrets there, name it with --namespace or --secret-namespaces", namespace)
-	}
-	secret, err := c.core.Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("reading Secret %s/%s: %w", namespace, name, err)
-	}
-	cfg, err := kubeconfig.Load(secret.Data, spec, rules.Trust)
-	if err != nil {
-		return nil, fmt.Errorf("using Secret %s/%s by the hub's rules, whose flags this command takes too: %w", namespace, name, err)
+func (c *Client) secret(ctx context.Context, key types.NamespacedName) (*corev1.Secret, error) {
+	return c.core.Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+}
+
+func (c *Client) memberConfig(ctx context.Context, spec v1alpha1.ManagedClusterSpec, secrets kubeconfig.Secrets) (*rest.Config, error) {
+	cfg, _, err := secrets.Config(ctx, spec)
+	if _, refused := errors.AsType[*kubeconfig.Refusal](err); refused {
+		return nil, fmt.Errorf("by the hub's rules, whose flags this command takes too: %w", err)
+	} else if err != nil {
+		return nil, err
 	}
 	cfg.UserAgent, cfg.QPS = c.cfg.UserAgent, c.cfg.QPS
 	return cfg, nil

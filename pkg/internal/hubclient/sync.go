@@ -3,12 +3,14 @@ package hubclient
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/receiver"
@@ -25,31 +27,31 @@ func (c *Client) Sync(ctx context.Context, name string) (*v1alpha1.CRDSet, error
 	// has seen it. The answer to that is as fresh.
 	fresh := map[string]bool{mine: true}
 	next := c.rest.Patch(types.MergePatchType).Body(patch)
-	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
-		set := &v1alpha1.CRDSet{}
+	set := &v1alpha1.CRDSet{}
+	pauses := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Cap: time.Second, Steps: math.MaxInt}
+	err := pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		*set = v1alpha1.CRDSet{}
 		switch err := next.Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set); {
-		case ctx.Err() != nil:
-			continue
 		case apierrors.IsNotFound(err):
-			return nil, NoSetError(name)
+			return false, NoSetError(name)
 		case err != nil:
-			return nil, fmt.Errorf("syncing set %s: %w", name, err)
+			return false, fmt.Errorf("syncing set %s: %w", name, err)
 		case set.DeletionTimestamp != nil:
-			return nil, fmt.Errorf("set %s is being deleted", name)
+			return false, fmt.Errorf("set %s is being deleted", name)
 		case set.Spec.Suspend, set.Spec.PinnedRevision != "":
-			return nil, fmt.Errorf("set %s is suspended or pinned, so its source is not read; run crdfleet resume first", name)
+			return false, fmt.Errorf("set %s is suspended or pinned, so its source is not read; run crdfleet resume first", name)
 		}
-		fresh[set.Annotations[v1alpha1.AnnotationSync]] = true
-		if observed := set.Status.ObservedSync; observed != "" && fresh[observed] && set.Status.ObservedGeneration == set.Generation {
-			return set, pollError(set)
-		}
-		next = c.rest.Get()
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		next, fresh[set.Annotations[v1alpha1.AnnotationSync]] = c.rest.Get(), true
+		observed := set.Status.ObservedSync
+		return observed != "" && fresh[observed] && set.Status.ObservedGeneration == set.Generation, nil
+	})
+	switch {
+	case err == nil:
+		return set, pollError(set)
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("the hub has not read the source of set %s; is it running? %w", name, context.Cause(ctx))
 	}
-	return nil, fmt.Errorf("the hub has not read the source of set %s; is it running? %w", name, context.Cause(ctx))
+	return nil, err
 }
 
 func pollError(set *v1alpha1.CRDSet) error {
