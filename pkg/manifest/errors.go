@@ -27,9 +27,9 @@ func errorAt(node *yaml.Node, format string, args ...any) error {
 
 func inFile(name string, err error) error {
 	if at, ok := errors.AsType[*lineError](err); ok {
-		return fmt.Errorf("%s:%d: %w", name, at.line, at.err)
+		return &yamltext.FileError{Place: fmt.Sprintf("%s:%d", name, at.line), Err: at.err}
 	}
-	return fmt.Errorf("%s: %w", name, err)
+	return &yamltext.FileError{Place: name, Err: err}
 }
 
 func mismatch(node *yaml.Node, want string) error {

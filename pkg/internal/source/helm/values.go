@@ -16,6 +16,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -23,10 +24,7 @@ import (
 // fails. So where values were given, an error keeps only what cannot be one.
 const withheld = "the cause is withheld because it may quote values; helm template shows it"
 
-var (
-	templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([\w./-]+(?::\d+){1,2})`)
-	lineSuffix    = regexp.MustCompile(`^:\d+`)
-)
+var templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([\w./-]+(?::\d+){1,2})`)
 
 func (r Release) templateError(c *chart.Chart, err error) error {
 	if len(r.Values) == 0 {
@@ -57,14 +55,9 @@ func (r Release) checkRendered(files []manifest.File) error {
 	}
 	files = slices.DeleteFunc(slices.Clone(files), func(f manifest.File) bool { return !isRendered(f) })
 	_, err := manifest.Parse(files...)
-	if err == nil {
-		return nil
-	}
 	// An error that is about no one file quotes nothing, and comes again later.
-	for _, file := range files {
-		if rest, ok := strings.CutPrefix(err.Error(), file.Name); ok {
-			return fault.Invalidf("%s%s is not a valid manifest; %s", file.Name, lineSuffix.FindString(rest), withheld)
-		}
+	if inFile, ok := errors.AsType[*yamltext.FileError](err); ok {
+		return fault.Invalidf("%s is not a valid manifest; %s", inFile.Place, withheld)
 	}
 	return nil
 }
