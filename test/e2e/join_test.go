@@ -106,6 +106,9 @@ func TestAVersionIsRetiredWithOnlyTheRightsThatJoinGrants(t *testing.T) {
 	f.eventually(j.labelled("fleet", f.name), j.labelled("env", ""), j.labelled("by", "hand"), j.may(false, deleteCRDs))
 	f.now(
 		j.may(true, request{Verb: "get", Group: "apps", Resource: "deployments", Namespace: "any"}),
+		j.may(true, request{Verb: "list", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations"}),
+		j.may(true, request{Verb: "list", Group: "admissionregistration.k8s.io", Resource: "mutatingadmissionpolicies"}),
+		j.may(false, request{Verb: "update", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations"}),
 		j.may(false, request{Verb: "get", Resource: "secrets", Namespace: namespace}),
 		j.may(false, request{Verb: "list", Group: harness.Group(t), Resource: "widgets"}),
 		j.may(false, request{Verb: "delete", Group: f.group, Resource: "widgets"}),

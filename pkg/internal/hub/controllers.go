@@ -43,7 +43,8 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 	)
 	members := &clusters.Controller{
 		Client: api, Recorder: recorder, Secrets: secrets, Revisions: revisions, Metrics: meters,
-		Shard: opts.Shard, ProbeInterval: opts.ProbeInterval, MigrationSettle: opts.MigrationSettle,
+		Writer: &clusters.Writer{Live: live, Client: api, Namespace: opts.Namespace},
+		Shard:  opts.Shard, ProbeInterval: opts.ProbeInterval, MigrationSettle: opts.MigrationSettle,
 	}
 	watch.changed = append(watch.changed, members.SecretChanged)
 	watch.missed = append(watch.missed, members.SecretsMissed)

@@ -56,6 +56,8 @@ func (r Rights) rules() []rbacv1.PolicyRule {
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: []string{metav1.NamespaceSystem}, Verbs: []string{"get"}},
 		// A status gate may name any workload.
 		{APIGroups: []string{"apps"}, Resources: []string{"daemonsets", "deployments", "statefulsets"}, Verbs: []string{"get"}},
+		// Where nothing can change an object on its way in, a rewrite needs fewer dry runs.
+		{APIGroups: []string{"admissionregistration.k8s.io"}, Resources: []string{"mutatingadmissionpolicies", "mutatingwebhookconfigurations"}, Verbs: []string{"list"}},
 	}
 	if len(r.Groups) > 0 {
 		// The resources cannot be named, since a later revision may add some.

@@ -42,6 +42,7 @@ type Controller struct {
 	Recorder  events.EventRecorder
 	Secrets   kubeconfig.Secrets
 	Revisions *revision.Store
+	Writer    *Writer
 	Metrics   *metrics.Metrics
 	Shard     string
 	// Others follows the other shards. Only the default shard has it.
@@ -189,7 +190,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	r.fleet.Assign(cluster.Name, record, work)
 
 	for _, d := range duties {
-		connectErr = errors.Join(connectErr, d.unreadable)
+		connectErr = errors.Join(connectErr, d.unreadable, d.lastUnreadable)
 	}
 	return ctrl.Result{}, connectErr
 }
@@ -225,6 +226,7 @@ func (r *Controller) publish(ctx context.Context, cluster *v1alpha1.ManagedClust
 		return nil, err
 	}
 	duties := dutiesOf(cluster, rollout.ByAge(all), report, r.Revisions.Loader(ctx))
+	r.Writer.sign(ctx, duties)
 	before, next := cluster.Status, clusterStatus(cluster, duties, report)
 	if delay := r.notices.postpone(cluster.Name, &before, next, r.interimDelay()); delay > 0 {
 		r.queue.After(cluster.Name, delay)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
@@ -28,6 +29,8 @@ type duty struct {
 	newest *v1alpha1.HistoryEntry
 	// unreadable says why the revision could not be loaded.
 	unreadable error
+	// lastUnreadable says the same of the applied revision. The work goes on without it.
+	lastUnreadable error
 }
 
 func (d duty) workable() bool { return d.leaving && !d.paused || d.Bundle != nil }
@@ -95,7 +98,19 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 		d.digest, d.Origin, d.ChangeCause = digest, rev.Origin, rev.ChangeCause
 		d.Bundle, d.unreadable = load(set.CRDSet, digest)
 	}
+	if d.Bundle != nil && d.applied != "" && d.applied != digest {
+		d.Last, d.lastUnreadable = loadRevision(set, d.applied, load)
+	}
 	return d
+}
+
+func loadRevision(set rollout.Set, digest string, load revision.LoadFunc) (*member.Revision, error) {
+	bundle, err := load(set.CRDSet, digest)
+	if err != nil {
+		return nil, err
+	}
+	rev := set.Describe(digest)
+	return &member.Revision{Bundle: bundle, Origin: rev.Origin, ChangeCause: rev.ChangeCause}, nil
 }
 
 // appliedRevision returns the revision that is a cluster's own. Its worker knows
