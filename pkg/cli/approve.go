@@ -25,6 +25,6 @@ func newApproveCommand() *cobra.Command {
 		}
 		return fmt.Sprintf("revision %s from %s is approved for wave %s", excerpt.Digest(approved.Digest), excerpt.Origin(approved.Origin), args[1]), nil
 	})
-	cmd.Flags().StringVar(&reviewed, "revision", "", "the revision that you reviewed; fails if another has come since")
+	cmd.Flags().StringVar(&reviewed, "revision", "", "the revision that you reviewed, which has to be the present one; needed if that has overtaken an unfinished one")
 	return cmd
 }

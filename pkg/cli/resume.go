@@ -12,8 +12,15 @@ func newResumeCommand() *cobra.Command {
 	return editsSet(&cobra.Command{
 		Use:   "resume SET",
 		Short: "Have a set follow its source again, after suspend or rollback",
-		Args:  cobra.ExactArgs(1),
+		Long: `Have a set follow its source again, after suspend or rollback.
+
+A set that is both suspended and pinned stays pinned, until you resume it a second time.`,
+		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, hub *hubclient.Client, args []string) (string, error) {
-		return "follows its source", hub.Resume(ctx, args[0])
+		pin, err := hub.Resume(ctx, args[0])
+		if pin != "" {
+			return "is no longer suspended, but still pinned; crdfleet resume once more follows the source", err
+		}
+		return "follows its source", err
 	})
 }

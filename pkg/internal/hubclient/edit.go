@@ -26,12 +26,17 @@ func (c *Client) Suspend(ctx context.Context, name string) error {
 	})
 }
 
-// Resume has a set follow its source again.
-func (c *Client) Resume(ctx context.Context, name string) error {
-	return c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
-		set.Spec.Suspend, set.Spec.PinnedRevision = false, ""
+// Resume ends a set's suspension, or else its pin, and returns the pin that is left.
+// Ending both at once would roll out again what a rollback took back.
+func (c *Client) Resume(ctx context.Context, name string) (pin string, err error) {
+	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
+		if !set.Spec.Suspend {
+			set.Spec.PinnedRevision = ""
+		}
+		set.Spec.Suspend, pin = false, set.Spec.PinnedRevision
 		return nil
 	})
+	return pin, err
 }
 
 // Rollback pins a set to the revision that to names, or else to the last earlier
@@ -58,8 +63,8 @@ func rollbackTarget(history []v1alpha1.HistoryEntry, to string) (v1alpha1.Histor
 	return history[1], nil
 }
 
-// Approve lets a set's present revision into a wave, and returns it. If reviewed
-// names a revision, it has to be that one.
+// Approve lets a set's present revision into a wave, and returns it. reviewed has
+// to name that revision, and may be empty only if no other can be meant.
 func (c *Client) Approve(ctx context.Context, name, wave, reviewed string) (approved *v1alpha1.Revision, err error) {
 	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
 		approved = set.Status.Revision
@@ -69,15 +74,27 @@ func (c *Client) Approve(ctx context.Context, name, wave, reviewed string) (appr
 		if approved == nil {
 			return errors.New("it has no revision to approve yet")
 		}
-		if reviewed != "" {
-			if entry, err := revision.Find(set.Status.History, reviewed); err != nil || entry.Digest != approved.Digest {
-				return fmt.Errorf("its revision is %s, not %s", excerpt.Digest(approved.Digest), reviewed)
-			}
+		if err := checkReviewed(*approved, set.Status.History, reviewed); err != nil {
+			return err
 		}
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationApprovePrefix+wave, approved.Digest)
 		return nil
 	})
 	return approved, err
+}
+
+func checkReviewed(present v1alpha1.Revision, history []v1alpha1.HistoryEntry, reviewed string) error {
+	digest := excerpt.Digest(present.Digest)
+	if reviewed != "" {
+		if entry, err := revision.Find(history, reviewed); err != nil || entry.Digest != present.Digest {
+			return fmt.Errorf("its revision is %s, not %s", digest, reviewed)
+		}
+	} else if len(history) > 1 && history[1].Outcome != v1alpha1.OutcomeSynced {
+		// The earlier one may have been waiting for this very approval.
+		return fmt.Errorf("revision %s from %s has overtaken %s from %s, which you may have meant; to approve the new one, pass --revision %[1]s",
+			digest, excerpt.Origin(present.Origin), excerpt.Digest(history[1].Digest), excerpt.Origin(history[1].Origin))
+	}
+	return nil
 }
 
 func wavesWithApproval(set *v1alpha1.CRDSet) (names []string) {
