@@ -53,7 +53,7 @@ func (r *reading) value(node *yaml.Node) error {
 	switch kind := textAt(node, "kind"); {
 	case isNull(node):
 	case node.Kind == yaml.ScalarNode && crdText.MatchString(node.Value):
-		return errorAt(node, "this looks like a CRD, but reads as one long string%s", pasteHint(node.Value))
+		return errorAt(node, "this looks like a CRD, but reads as one long string%s", yamltext.PasteHint(node.Value))
 	case kind == crdListKind:
 		return r.list(node)
 	case meantAsCRD(node):

@@ -105,19 +105,5 @@ func (d document) syntaxError(err error) error {
 	if strings.Contains(cause, "exceeded max depth") {
 		return &lineError{line, yamltext.ErrTooDeep}
 	}
-	return &lineError{line, errors.New("not valid YAML or JSON: " + cause + pasteHint(d.text))}
-}
-
-// pasteHint names what copying from a web page or a chat tends to leave behind,
-// which is hard to see and which the parser's own message does not point to.
-func pasteHint(text string) string {
-	switch text = "\n" + text; {
-	case strings.Contains(text, "\n```"):
-		return "; remove the Markdown code fence"
-	case strings.Contains(text, ":\u00a0"), strings.Contains(text, "\n\u00a0"):
-		return "; replace the no-break spaces (U+00A0) with spaces"
-	case strings.Contains(text, "\n\t") && !strings.HasPrefix(text, "\n{"):
-		return "; indent with spaces, not tabs"
-	}
-	return ""
+	return &lineError{line, errors.New("not valid YAML or JSON: " + cause + yamltext.PasteHint(d.text))}
 }

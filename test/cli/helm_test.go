@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/crdfleet/crdfleet/test/chartrepo"
 	"github.com/crdfleet/crdfleet/test/harness"
 	"github.com/crdfleet/crdfleet/test/registry"
@@ -41,6 +43,45 @@ func TestEveryFormOfAChartIsRendered(t *testing.T) {
 	check(t, contains(run(t, 1, "check", "-f", folder).Stderr, "renders no CRD"))
 	plain := release(t, harness.CRD("example.com", "Widget"))
 	check(t, contains(run(t, 1, "check", "-f", plain, "--release-name", "blue").Stderr, "no chart"))
+}
+
+func TestAChartAndItsValuesAreReadAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	const values = "crds: {enabled: true}\ndomain: first.test\n---\ndomain: last.test\n"
+	widget, gadget := harness.YAML(harness.CRD("a.{{ .Values.domain }}", "Widget")), harness.YAML(harness.CRD("example.com", "Gadget"))
+	for name, save := range map[string]func(string) []byte{
+		"CR": func(text string) []byte { return []byte(strings.ReplaceAll(text, "\n", "\r")) },
+		"PowerShell": func(text string) []byte {
+			saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			check(t, err)
+			return []byte(saved)
+		},
+	} {
+		chart := chartrepo.Chart("1.0.0", widget)
+		chart["templates/gadgets.yaml"], chart["given.yaml"] = save(string(gadget)), save(values)
+		given := checkAt(t, chart, "-f", ".", "--values", "given.yaml")
+		chart["values.yaml"] = save(values)
+		for _, result := range []harness.Result{given, checkAt(t, chart, "-f", ".")} {
+			if err := contains(result.Stdout, "widgets.a.last.test", "gadgets.example.com"); err != nil {
+				t.Errorf("%s: %v%s", name, err, result.Stderr)
+			}
+		}
+	}
+}
+
+func TestAFaultInTheValuesIsPlacedAndNotQuoted(t *testing.T) {
+	t.Parallel()
+	chart := chartrepo.Chart("1.0.0", harness.YAML(harness.CRD("example.com", "Widget")))
+	for text, parts := range map[string][]string{
+		"a: b\n---\ncrds:\n\tpassword: s3cret\n": {"given.yaml:4", "not tabs"},
+		"a: b\npassword: s3cret: c\n":            {"given.yaml:2"},
+		"a: b\npassword: s3cret\xe9\n":           {"given.yaml:2", "UTF-8"},
+		"```yaml\npassword: s3cret\n```\n":       {"given.yaml", "code fence"},
+		"password: *s3cret\n":                    {"given.yaml", "withheld"},
+	} {
+		chart["given.yaml"] = []byte(text)
+		wantRefusal(t, checkAt(t, chart, "-f", ".", "--values", "given.yaml"), parts...)
+	}
 }
 
 func TestLocalKustomizationReachesAsFarAsKubectl(t *testing.T) {

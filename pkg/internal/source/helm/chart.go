@@ -26,7 +26,10 @@ const (
 	maxChartDepth   = 64
 )
 
-var packedSubchart = regexp.MustCompile(`^(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
+var (
+	packedSubchart = regexp.MustCompile(`^(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
+	defaultValues  = regexp.MustCompile(`^(charts/[^/]+/)*values\.yaml$`)
+)
 
 // A Chart is the files of a chart, with packed subcharts unpacked.
 type Chart struct {
@@ -161,6 +164,13 @@ func (c *Chart) addFile(ctx context.Context, t *tree.Tree, file tree.Entry, name
 	}
 	if packedSubchart.MatchString(name) {
 		return c.addArchive(ctx, file.Name, data, name+".unpacked")
+	}
+	if defaultValues.MatchString(name) {
+		text, err := valuesText(file.Name, data)
+		if err != nil {
+			return err
+		}
+		data = []byte(text)
 	}
 	c.files = append(c.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
 	return c.count(file.Name, int64(len(data)))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -115,6 +116,10 @@ func (p prepared) renderCRDs(ctx context.Context, c cluster, funcs template.Func
 			files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
 		}
 		for _, file := range rendered {
+			// What is not text is the parser's to refuse, if it names a CRD.
+			if text, err := yamltext.Decode(file.Data); err == nil {
+				file.Data = []byte(text)
+			}
 			if bytes.Contains(file.Data, []byte(crdKind)) {
 				files = append(files, manifest.File{Name: file.Name + renderedSuffix, Data: file.Data})
 			}

@@ -2,7 +2,9 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -48,11 +51,17 @@ func (r *Release) AddValues(name string) error {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	values, err := loader.LoadValues(tree.Capped(f, name, manifest.MaxFileSize))
-	if fault.IsInvalid(err) {
+	data, err := io.ReadAll(tree.Capped(f, name, manifest.MaxFileSize))
+	if err != nil {
 		return err
-	} else if err != nil {
-		return fmt.Errorf("%s is not a YAML mapping; %s", name, withheld)
+	}
+	text, err := valuesText(name, data)
+	if err != nil {
+		return err
+	}
+	values, err := loader.LoadValues(strings.NewReader(text))
+	if err != nil {
+		return fmt.Errorf("%s%s is not a YAML mapping%s", name, faultyLine(text), cmp.Or(yamltext.PasteHint(text), "; "+withheld))
 	}
 	r.Values = loader.MergeMaps(r.Values, values)
 	return nil

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
@@ -24,7 +25,34 @@ import (
 // fails. So where values were given, an error keeps only what cannot be one.
 const withheld = "the cause is withheld because it may quote values; helm template shows it"
 
-var templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([\w./-]+(?::\d+){1,2})`)
+var (
+	templatePlace = regexp.MustCompile(`^(?:(?:execution|parse) error at \(|template: )?([\w./-]+(?::\d+){1,2})`)
+	yamlLine      = regexp.MustCompile(`^yaml: line (\d+):`)
+)
+
+// valuesText makes a file of values fit for Helm, which splits at the bytes of
+// "\n---" and silently drops any further document in a piece.
+func valuesText(name string, data []byte) (string, error) {
+	text, err := yamltext.Decode(data)
+	if err != nil {
+		return "", fault.Invalidf("%s:%d: not valid UTF-8; save the file as UTF-8 text", name, 1+strings.Count(text, "\n"))
+	}
+	return text, nil
+}
+
+// faultyLine returns ":N" for the line of a syntax error in text, if one is known.
+// Helm counts lines from the start of each document.
+func faultyLine(text string) string {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		if err := decoder.Decode(new(yaml.Node)); err != nil {
+			if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
+				return ":" + match[1]
+			}
+			return ""
+		}
+	}
+}
 
 func (r Release) templateError(c *chart.Chart, err error) error {
 	if len(r.Values) == 0 {
