@@ -25,7 +25,7 @@ func newInstallCommand() *cobra.Command {
 
 CRDSet and ManagedCluster go first, checked as apply checks any CRD. The chart's objects
 follow by server-side apply, and those that the values no longer ask for are deleted.
-Pass the same values each time: a command that leaves out one of the last install's is refused.
+Values are not remembered: pass the same ones each time.
 
 No image is published. Build one from the repository's Dockerfile, and push it.`,
 		Example: `  crdfleet install --image registry.example.com/crdfleet:v0.1.0 --context hub
@@ -36,8 +36,8 @@ No image is published. Build one from the repository's Dockerfile, and push it.`
 			switch {
 			case dryRun && crds.output.isJSON():
 				return errors.New("--dry-run prints YAML; leave out -o json")
-			case crdsOnly && (chart.Image != "" || len(chart.ValueFiles)+len(chart.Settings) > 0 || chart.ResetValues):
-				return errors.New("--image, --values, --set and --reset-values are for the hub, which --crds-only leaves out")
+			case crdsOnly && (chart.Image != "" || len(chart.ValueFiles)+len(chart.Settings) > 0):
+				return errors.New("--image, --values and --set are for the hub, which --crds-only leaves out")
 			case crdsOnly && dryRun:
 				return install.WriteCRDs(cmd.OutOrStdout())
 			case crdsOnly:
@@ -46,14 +46,14 @@ No image is published. Build one from the repository's Dockerfile, and push it.`
 			if err := validateSecretRules(chart.Namespace, nil, kubeconfig.Policy{}); err != nil {
 				return err
 			}
-			hub, err := chart.Render(cmd.Context())
+			objects, err := chart.Render(cmd.Context())
 			if err != nil {
 				return err
 			}
 			if dryRun {
-				return install.WriteYAML(cmd.OutOrStdout(), hub.Objects)
+				return install.WriteYAML(cmd.OutOrStdout(), objects)
 			}
-			return installHub(cmd, &crds, chart.Namespace, hub)
+			return installHub(cmd, &crds, chart, objects)
 		},
 	}
 	crds.addTo(cmd)
@@ -62,26 +62,25 @@ No image is published. Build one from the repository's Dockerfile, and push it.`
 	flags.StringVar(&chart.Image, "image", "", "the hub's image, with its tag or digest")
 	flags.StringArrayVar(&chart.ValueFiles, "values", nil, "file of values for the chart; may be repeated, and the last wins")
 	flags.StringArrayVar(&chart.Settings, "set", nil, "KEY=VALUE for the chart, as Helm takes it; may be repeated, and outranks --values")
-	flags.BoolVar(&chart.ResetValues, "reset-values", false, "let the last install's values that this one leaves out go back to their defaults")
 	flags.BoolVar(&crdsOnly, "crds-only", false, "install the CRDs and nothing else")
 	flags.BoolVar(&dryRun, "dry-run", false, "print the YAML and contact no cluster; it has no Namespace, and the CRDs only with --crds-only")
 	return cmd
 }
 
-func installHub(cmd *cobra.Command, crds *ownCRDRun, namespace string, hub *install.Hub) error {
+func installHub(cmd *cobra.Command, crds *ownCRDRun, chart install.Chart, objects []install.Object) error {
 	ctx, cancel, err := crds.timeout.start(cmd.Context())
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	installation, err := newInstallation(cmd, &crds.clusters, namespace)
+	hub, err := newInstallation(cmd, &crds.clusters, chart.Namespace)
 	if err != nil {
 		return err
 	}
-	if err := installation.Install(ctx, hub, func() error { return crds.install(cmd) }); err != nil {
+	if err := hub.Install(ctx, objects, func() error { return crds.install(cmd) }); err != nil {
 		return err
 	}
-	cmd.PrintErrf("To wait for the hub: kubectl --namespace %s rollout status deployment/crdfleet-hub\n", namespace)
+	cmd.PrintErrf("To wait for the hub: kubectl --namespace %s rollout status deployment/crdfleet-hub\n", chart.Namespace)
 	return nil
 }
 

@@ -42,7 +42,7 @@ func TestInstallFollowsItsValuesAndGrantsNoMoreThanTheyAsk(t *testing.T) {
 	c.wantRights(false, "update secrets tools", "get secrets default", "get secrets kube-system", "list secrets ", "get configmaps tools")
 
 	t.Log("What the values no longer ask for goes.")
-	c.crdfleet(0, "install", "--image", image, "--reset-values")
+	c.crdfleet(0, "install", "--image", image)
 	c.wantGone(&appsv1.Deployment{}, namespace, "crdfleet-hub-edge")
 	c.wantGone(&rbacv1.Role{}, "tools", "crdfleet:secrets")
 	c.wantGone(&corev1.Service{}, namespace, "crdfleet-hub-receiver")
@@ -63,34 +63,6 @@ func TestInstallFollowsItsValuesAndGrantsNoMoreThanTheyAsk(t *testing.T) {
 	c.wantAged(true)
 	run(t, 0, append(initContainer, "--downgrade-crds")...)
 	c.wantAged(false)
-}
-
-func TestAnUpgradeThatForgetsTheValuesChangesNothing(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t)
-	const next = image + "-next"
-	c.crdfleet(0, "install", "--image", image, "--set", "shards={edge},allowExec={token-maker},nodeSelector.pool=private-pool,replicas=2")
-
-	refusal := c.crdfleet(1, "install", "--image", next, "--set", "allowExec={token-maker}").Stderr
-	wantText(t, refusal, "leaves out nodeSelector.pool, shards;")
-	wantText(t, refusal, "--reset-values")
-	if strings.Contains(refusal, "private-pool") {
-		t.Errorf("a value is quoted in: %s", refusal)
-	}
-	for _, deployment := range []string{"crdfleet-hub", "crdfleet-hub-edge"} {
-		if pod := c.pod(deployment); pod.Containers[0].Image != image || len(pod.NodeSelector) == 0 {
-			t.Errorf("%s has changed: %+v", deployment, pod)
-		}
-	}
-
-	t.Log("A value that is given may change, and one that is back at its default need not be given again.")
-	values := harness.TempFile(t, "hub.yaml", []byte("{shards: [], nodeSelector: {}, allowExec: [other]}"))
-	c.crdfleet(0, "install", "--image", next, "--values", values)
-	c.wantGone(&appsv1.Deployment{}, namespace, "crdfleet-hub-edge")
-	wantText(t, c.crdfleet(1, "install", "--image", next).Stderr, "leaves out allowExec;")
-
-	c.crdfleet(0, "install", "--image", next, "--reset-values")
-	c.crdfleet(0, "install", "--image", image)
 }
 
 // wantRights checks whether the hub may do each "verb resource namespace".

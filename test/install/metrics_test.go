@@ -68,7 +68,7 @@ func TestTheChartsMetricsGoOnlyToItsServiceMonitor(t *testing.T) {
 	}
 
 	t.Log("The token's account goes with the ServiceMonitor.")
-	c.crdfleet(0, "install", "--image", image, "--set", "metrics.serviceMonitor.enabled=false")
+	c.crdfleet(0, "install", "--image", image)
 	c.wantGone(&corev1.ServiceAccount{}, namespace, account)
 }
 

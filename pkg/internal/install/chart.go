@@ -27,17 +27,6 @@ type Chart struct {
 	Namespace, Image string
 	// ValueFiles and Settings are as Helm takes them in --values and --set.
 	ValueFiles, Settings []string
-	// ResetValues lets the values that an earlier install was given go back to their defaults.
-	ResetValues bool
-}
-
-// Hub is a rendered chart.
-type Hub struct {
-	// Objects are in the order to apply them in, without Helm's hooks.
-	Objects []Object
-
-	given       settings
-	resetValues bool
 }
 
 func (c Chart) release() (helm.Release, error) {
@@ -62,13 +51,10 @@ func (c Chart) release() (helm.Release, error) {
 	return release, nil
 }
 
-// Render contacts no cluster.
-func (c Chart) Render(ctx context.Context) (*Hub, error) {
+// Render returns the chart's objects in the order to apply them in, without
+// Helm's hooks.
+func (c Chart) Render(ctx context.Context) ([]Object, error) {
 	release, err := c.release()
-	if err != nil {
-		return nil, err
-	}
-	given, err := flatten(release.Values)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +78,7 @@ func (c Chart) Render(ctx context.Context) (*Hub, error) {
 	slices.SortStableFunc(objects, func(a, b Object) int {
 		return cmp.Compare(slices.Index(chartKinds, a.GroupVersionKind()), slices.Index(chartKinds, b.GroupVersionKind()))
 	})
-	return &Hub{Objects: objects, given: given, resetValues: c.ResetValues}, nil
+	return objects, nil
 }
 
 func decodeObjects(documents []byte) ([]Object, error) {

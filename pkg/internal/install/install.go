@@ -66,20 +66,11 @@ func New(cfg *rest.Config, namespace string, report func(format string, args ...
 	return &Installation{client: client.WithFieldOwner(c, installer), namespace: namespace, report: report}, nil
 }
 
-// Install makes the cluster's hub the given one. It calls installCRDs before it
-// writes any object, once it knows that it may replace the hub that is there.
-func (i *Installation) Install(ctx context.Context, hub *Hub, installCRDs func() error) error {
-	objects, err := hub.recorded()
-	if err != nil {
-		return err
-	}
+// Install makes the hub consist of objects. It calls installCRDs before it writes
+// any, once it knows that the hub is not another's.
+func (i *Installation) Install(ctx context.Context, objects []Object, installCRDs func() error) error {
 	if err := i.checkOurs(ctx); err != nil {
 		return err
-	}
-	if !hub.resetValues {
-		if err := i.checkNoneForgotten(ctx, hub); err != nil {
-			return err
-		}
 	}
 	if err := installCRDs(); err != nil {
 		return err
