@@ -9,8 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/schemadiff"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // doubt is a passage from an old version to a new one that may harm objects.
@@ -150,7 +150,7 @@ func (c *Comparison) differences(from, to string) []schemadiff.Difference {
 }
 
 // chooseVersions picks the version to read for each doubt. Without a webhook, one
-// that keeps all of another's fields can stand in for it, which saves a pass over
+// that keeps all of another's fields can stand in for it, which saves a walk over
 // the objects, and reaches those of a version that is not served.
 func (c *Comparison) chooseVersions() {
 	var served, chosen []string

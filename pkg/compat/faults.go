@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/compat/internal/judge"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // fault records the objects that become invalid at one place: those that the server

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 

@@ -21,7 +21,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/common"
 
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // Fault is one way in which an object does not fit a version.

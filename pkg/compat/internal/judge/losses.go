@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // Losses maps the path of each field that an object loses to whether someone chose

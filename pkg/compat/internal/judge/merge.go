@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 const unmergeable = "server-side apply cannot read the value"

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // owner is an entry of managedFields, or the part of one that lies under some field.

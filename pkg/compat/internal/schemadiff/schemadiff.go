@@ -11,7 +11,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdfleet/crdfleet/pkg/compat/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 type schema = apiextensionsv1.JSONSchemaProps

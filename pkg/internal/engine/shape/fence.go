@@ -1,0 +1,124 @@
+package shape
+
+import (
+	"encoding/json"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
+)
+
+// A fence is a CEL rule that refuses new values. These texts are stored in CRDs,
+// and are what tells crdfleet's rules from their authors'.
+const (
+	fenceMessage = "crdfleet is removing this field from the CRD, so its value would be lost"
+	sealMessage  = "crdfleet is deleting this CRD, so the object would be lost"
+)
+
+// Fence returns s with new values refused in those of the doomed fields that final
+// lacks. A field's default still passes.
+func Fence(s, final Schema, doomed []fieldpath.Path) Schema {
+	doomed = slices.DeleteFunc(slices.Clone(doomed), func(path fieldpath.Path) bool { return holds(final, path) })
+	// The server puts a default to the rules beneath it, and would refuse the CRD.
+	preset := map[fieldpath.Path]bool{}
+	var visit func(fieldpath.Path, Schema) Schema
+	visit = func(path fieldpath.Path, s Schema) Schema {
+		if slices.ContainsFunc(doomed, func(p fieldpath.Path) bool { return p.Contains(path) }) {
+			if rule := refusal(&s); rule != "" && !preset[path] {
+				return withRule(s, rule, fenceMessage)
+			}
+		} else if !slices.ContainsFunc(doomed, path.Contains) {
+			return s
+		}
+		var value any
+		if s.Default != nil && json.Unmarshal(s.Default.Raw, &value) == nil {
+			notePaths(path, value, &s, preset)
+		}
+		return mapChildren(path, s, visit)
+	}
+	return visit(fieldpath.Root, s)
+}
+
+func notePaths(path fieldpath.Path, value any, s *Schema, paths map[fieldpath.Path]bool) {
+	paths[path] = true
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			path, field := Field(path, s, key)
+			notePaths(path, child, field, paths)
+		}
+	case []any:
+		for _, item := range value {
+			notePaths(path.Each(), item, Item(s), paths)
+		}
+	}
+}
+
+// holds reports whether s has a schema for the field at path.
+func holds(s Schema, path fieldpath.Path) bool {
+	found := false
+	var visit func(fieldpath.Path, Schema) Schema
+	visit = func(at fieldpath.Path, s Schema) Schema {
+		if found = found || at == path; !found && at.Contains(path) {
+			mapChildren(at, s, visit)
+		}
+		return s
+	}
+	visit(fieldpath.Root, s)
+	return found
+}
+
+// refusal returns a rule that no value but the field's default passes, or "".
+func refusal(s *Schema) string {
+	switch {
+	case !typed(s):
+	case s.Default == nil:
+		return "false"
+	case s.Type == "boolean", s.Type == "integer", s.Type == "string" && s.Format == "":
+		return "self == " + string(s.Default.Raw)
+	case s.Type == "number":
+		return "double(self) == double(" + string(s.Default.Raw) + ")"
+	}
+	return ""
+}
+
+// typed reports whether CEL can be used on a field.
+func typed(s *Schema) bool {
+	switch {
+	case items(s) != nil:
+		return typed(items(s))
+	case values(s) != nil:
+		return typed(values(s))
+	}
+	return s.Type != "" || s.XIntOrString
+}
+
+func withRule(s Schema, rule, message string) Schema {
+	if added := (apiextensionsv1.ValidationRule{Rule: rule, Message: message}); !slices.Contains(s.XValidations, added) {
+		s.XValidations = append(slices.Clip(s.XValidations), added)
+	}
+	return s
+}
+
+// Seal returns s with every new object refused.
+func Seal(s Schema) Schema { return withRule(s, "false", sealMessage) }
+
+// Lift returns s without its fences and its seal, and the places that had one.
+func Lift(s Schema) (Schema, []fieldpath.Path) {
+	ours := func(rule apiextensionsv1.ValidationRule) bool {
+		return rule.Message == fenceMessage || rule.Message == sealMessage
+	}
+	var lifted []fieldpath.Path
+	var visit func(fieldpath.Path, Schema) Schema
+	visit = func(path fieldpath.Path, s Schema) Schema {
+		if slices.ContainsFunc(s.XValidations, ours) {
+			lifted = append(lifted, path)
+			s.XValidations = slices.DeleteFunc(slices.Clone(s.XValidations), ours)
+		}
+		return mapChildren(path, s, visit)
+	}
+	s = visit(fieldpath.Root, s)
+	slices.Sort(lifted)
+	return s, lifted
+}
