@@ -74,7 +74,7 @@ type settleFlag struct{ given time.Duration }
 
 func (f *settleFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.given, "migration-settle", crdsync.DefaultMigrationSettle,
-		"how long a migration waits for writes in flight; keep it above the API servers' --request-timeout")
+		"how long to wait for writes in flight before a version, a field or a CRD goes; keep it above the API servers' --request-timeout")
 }
 
 // duration returns the wait in the engine's terms, where zero means the default.

@@ -29,7 +29,7 @@ func (c *Comparison) compareServing() {
 		default:
 			c.concerns = append(c.concerns, concern{
 				rule: v1alpha1.RuleVersionRemoved, version: v.Name,
-				change: v.Name + " is no longer served", advice: "move its clients to another version first",
+				change: v.Name + " is no longer served", advice: "move its clients to another version first, and see to any ownerReferences that name it in objects of other sets' or built-in kinds",
 			})
 			// Its clients move on to the new storage version, and expect the same of it.
 			if next := c.after.storage; v.Storage && c.after.serves(next) && !c.before.serves(next) {

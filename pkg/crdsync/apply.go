@@ -3,6 +3,8 @@ package crdsync
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -59,14 +61,29 @@ func Apply(ctx context.Context, cfg *rest.Config, set Set, opts Options) (Result
 	}
 	defer m.Close()
 
+	syncer, woken := m.NewSyncer(), make(chan struct{}, 1)
+	defer syncer.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
 	req.SkipObjects = opts.Wait == WaitEstablished
+	req.Wake = func() {
+		select {
+		case woken <- struct{}{}:
+		default:
+		}
+	}
+	// Work on objects tells of its progress between passes too.
+	var mu sync.Mutex
 	var result Result
 	req.Progress = func(pass member.Result) {
+		mu.Lock()
+		defer mu.Unlock()
 		if opts.Progress != nil {
 			opts.Progress(result.after(pass))
 		}
 	}
-	syncer, poll := m.NewSyncer(), firstPoll
+	poll := firstPoll
 	var failingSince time.Time
 	for {
 		pass := syncOnce(ctx, m, syncer, req)
@@ -75,13 +92,16 @@ func Apply(ctx context.Context, cfg *rest.Config, set Set, opts Options) (Result
 			return result, fmt.Errorf("%s: %w", result.Message, context.Cause(ctx))
 		}
 		req.Progress(pass)
+		mu.Lock()
 		result = result.after(pass)
-		if failingSince.IsZero() {
+		mu.Unlock()
+		if failingSince.IsZero() && pass.Err != nil {
 			failingSince = time.Now()
 		}
 		switch {
 		case opts.Wait.over(pass):
 			return result, nil
+		case pass.Busy: // It may be a retry, which is neither a success nor a failure yet.
 		case pass.Err == nil:
 			failingSince = time.Time{}
 		case time.Since(failingSince) >= patience(result):
@@ -90,18 +110,25 @@ func Apply(ctx context.Context, cfg *rest.Config, set Set, opts Options) (Result
 
 		poll = min(poll*3/2, longestPoll)
 		delay := pass.RecheckAfter
-		if delay == 0 || pass.Err == nil && pass.State == v1alpha1.StateProgressing && poll < delay {
+		if delay == 0 && pass.Busy {
+			delay = longestPoll
+		} else if delay == 0 || pass.Err == nil && pass.State == v1alpha1.StateProgressing && poll < delay {
 			delay = poll // A hub would learn from its watch that a CRD is established.
 		}
 		select {
 		case <-ctx.Done():
 			return result, fmt.Errorf("%s: %w", result.Message, context.Cause(ctx))
+		case <-woken:
 		case <-time.After(delay):
 		}
 	}
 }
 
 func (w Wait) over(pass member.Result) bool {
+	// Another CRD may be in the middle of a step that has to be taken back.
+	if slices.ContainsFunc(pass.CRDs, func(crd member.CRD) bool { return crd.Cause.Fleeting() && crd.Err == nil }) {
+		return false
+	}
 	return pass.State == v1alpha1.StateSynced || pass.State == v1alpha1.StateBlocked ||
 		w == WaitEstablished && pass.Established() || w == waitUnlessHeld && pass.State == v1alpha1.StateHeld
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
@@ -30,6 +31,9 @@ type Set struct {
 	Bundle *manifest.Bundle
 	// Origin and ChangeCause are noted on the CRDs that the revision changes.
 	Origin, ChangeCause string
+	// Version, if set, is the semantic version of the release that the CRDs come
+	// with. A CRD that a later version has written is then left as it is.
+	Version string
 	// Policy says how careful to be. The zero value has the defaults of a CRDSet.
 	// Deletion is for hubs: this package never deletes a CRD.
 	Policy v1alpha1.Policy
@@ -37,9 +41,9 @@ type Set struct {
 	Waivers []v1alpha1.Waiver
 	// StatusGate, if set, holds the status subresource back until a controller has rolled out.
 	StatusGate *v1alpha1.StatusGate
-	// MigrationSettle is how long a migration waits for requests in flight. Zero
-	// means DefaultMigrationSettle. Less is safe only if the API servers'
-	// --request-timeout is shorter still.
+	// MigrationSettle is how long to wait for requests in flight before a version
+	// or a field goes. Zero means DefaultMigrationSettle. Less is safe only if the
+	// API servers' --request-timeout is shorter still.
 	MigrationSettle time.Duration
 }
 
@@ -58,6 +62,10 @@ func (s Set) request() (member.Request, error) {
 	if s.StatusGate != nil {
 		err = errors.Join(err, oneOf("status gate kind", cmp.Or(s.StatusGate.Kind, `""`), "Deployment", "StatefulSet", "DaemonSet"))
 	}
+	release, malformed := version.ParseSemantic(s.Version)
+	if s.Version != "" && malformed != nil {
+		err = errors.Join(err, fmt.Errorf("version %q is not a semantic version such as v1.2.3", s.Version))
+	}
 	if s.MigrationSettle < 0 {
 		err = errors.Join(err, errors.New("the settling time may not be negative"))
 	}
@@ -65,12 +73,12 @@ func (s Set) request() (member.Request, error) {
 		return member.Request{}, err
 	}
 	return member.Request{
+		Bundle: s.Bundle,
 		Set: plan.Set{
 			Contender: ownership.Contender{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate,
-			Origin: s.Origin, ChangeCause: s.ChangeCause,
+			Origin: s.Origin, ChangeCause: s.ChangeCause, Version: release,
+			Settle: cmp.Or(s.MigrationSettle, DefaultMigrationSettle),
 		},
-		Bundle: s.Bundle,
-		Settle: cmp.Or(s.MigrationSettle, DefaultMigrationSettle),
 	}, nil
 }
 

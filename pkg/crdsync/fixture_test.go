@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
@@ -55,7 +56,7 @@ func (f *fixture) set(crds ...*crd) crdsync.Set {
 	f.t.Helper()
 	bundle, err := manifest.New(crds...)
 	f.must(err)
-	return crdsync.Set{Name: "test", Bundle: bundle}
+	return crdsync.Set{Name: "test", Bundle: bundle, MigrationSettle: time.Second}
 }
 
 func (f *fixture) must(err error) {

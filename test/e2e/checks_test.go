@@ -35,6 +35,20 @@ func (f *fleet) eventually(checks ...check) {
 	harness.Eventually(f.t, all(checks))
 }
 
+// eventuallyWhile is like eventually, and fails as soon as invariant does not hold.
+func (f *fleet) eventuallyWhile(invariant check, checks ...check) {
+	f.t.Helper()
+	var broken error
+	f.eventually(func() error {
+		err := all(checks)()
+		if broken = invariant(); broken != nil {
+			return nil
+		}
+		return err
+	})
+	must(f.t, broken)
+}
+
 func (f *fleet) consistently(checks ...check) {
 	f.t.Helper()
 	harness.Consistently(f.t, quiet, all(checks))

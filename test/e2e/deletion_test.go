@@ -15,6 +15,12 @@ import (
 
 const ifEmpty = `"policy":{"deletion":"IfEmpty"}`
 
+// removals are the ways in which all of a set's CRDs leave it, for good. They do not wait.
+var removals = map[string]func(*set){
+	"from source": func(s *set) { s.commit("Replace the CRDs", files(harness.CRD(s.group, "Other"))) },
+	"with set":    func(s *set) { s.delete(s.object()) },
+}
+
 // toldOf holds once the member's status, or an Event about it, has both texts.
 func (m *member) toldOf(crd, text string) check {
 	return m.status(func(status v1alpha1.ManagedClusterStatus) error {

@@ -60,7 +60,13 @@ func TestOtherOwnersAreNamedAndOnlyAlwaysTakesTheirCRDs(t *testing.T) {
 		"OLM":           {Labels: marks{"olm.managed": "true"}},
 		"Lifecycle":     {Labels: marks{"operators.coreos.com/toys.operators": ""}},
 		"addon manager": {Labels: marks{"addonmanager.kubernetes.io/mode": "Reconcile"}},
-		"toy-operator":  {OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: "toy-operator", UID: "1"}}},
+		"Karmada":       {Labels: marks{"karmada.io/managed": "true"}},
+		"k3s": {Annotations: marks{
+			"objectset.rio.cattle.io/owner-gvk": "k3s.cattle.io/v1, Kind=Addon", "objectset.rio.cattle.io/owner-name": "toys",
+			"objectset.rio.cattle.io/owner-namespace": "kube-system",
+		}},
+		"ApplySet":     {Labels: marks{"applyset.kubernetes.io/part-of": "applyset-0eFHV8ySqp7XoShsGvyWFQD3s96yqwHmzc4e0HR1dsY-v1"}},
+		"toy-operator": {OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: "toy-operator", UID: "1"}}},
 	}
 	f := newFleet(t, sharedHub(t))
 	m := f.join(east)

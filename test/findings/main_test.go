@@ -88,7 +88,7 @@ func (w *widgets) crd(versions []string) *apiextensionsv1.CustomResourceDefiniti
 func (w *widgets) release(wantExit int, versions []string, flags ...string) []v1alpha1.Finding {
 	w.t.Helper()
 	file := harness.TempFile(w.t, "crds.yaml", harness.YAML(w.crd(versions)))
-	result := harness.Run(w.t, append([]string{"apply", "--kubeconfig", w.kubeconfig, "--set", "widgets", "-f", file, "-o", "json"}, flags...)...)
+	result := harness.Run(w.t, append([]string{"apply", "--kubeconfig", w.kubeconfig, "--set", "widgets", "-f", file, "-o", "json", "--migration-settle=1s"}, flags...)...)
 	if result.ExitCode != wantExit {
 		w.t.Fatalf("want exit status %d, got %v", wantExit, result)
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 // ConversionWebhook converts objects for an API server, on loopback.
@@ -71,18 +72,54 @@ func (s *Server) AdmitUpdates(t testing.TB, group string, judge func(*admissionv
 	configuration := &registrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: Name(t)},
 		Webhooks: []registrationv1.ValidatingWebhook{{
-			Name:         "admit." + group,
-			ClientConfig: registrationv1.WebhookClientConfig{URL: &url, CABundle: caBundle},
-			Rules: []registrationv1.RuleWithOperations{{
-				Operations: []registrationv1.OperationType{registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{"*"}},
-			}},
+			Name:                    "admit." + group,
+			ClientConfig:            registrationv1.WebhookClientConfig{URL: &url, CABundle: caBundle},
+			Rules:                   updatesOf(group),
 			SideEffects:             new(registrationv1.SideEffectClassNone),
 			AdmissionReviewVersions: []string{"v1"},
 		}},
 	}
 	must(t, s.Client.Create(t.Context(), configuration))
 	t.Cleanup(func() { must(t, s.Client.Delete(context.Background(), configuration)) })
+}
+
+// MutateUpdates is like AdmitUpdates, for a mutating webhook: what mutate makes
+// of an object is what the server stores.
+func (s *Server) MutateUpdates(t testing.TB, group string, mutate func(*unstructured.Unstructured)) {
+	t.Helper()
+	url, caBundle := serveReviews(t, func(review *admissionv1.AdmissionReview) error {
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON(review.Request.Object.Raw); err != nil {
+			return err
+		}
+		mutate(object)
+		mutated, err := object.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		response := admission.PatchResponseFromRaw(review.Request.Object.Raw, mutated)
+		review.Response = &response.AdmissionResponse
+		return response.Complete(admission.Request{AdmissionRequest: *review.Request})
+	})
+	configuration := &registrationv1.MutatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: Name(t)},
+		Webhooks: []registrationv1.MutatingWebhook{{
+			Name:                    "mutate." + group,
+			ClientConfig:            registrationv1.WebhookClientConfig{URL: &url, CABundle: caBundle},
+			Rules:                   updatesOf(group),
+			SideEffects:             new(registrationv1.SideEffectClassNone),
+			AdmissionReviewVersions: []string{"v1"},
+		}},
+	}
+	must(t, s.Client.Create(t.Context(), configuration))
+	t.Cleanup(func() { must(t, s.Client.Delete(context.Background(), configuration)) })
+}
+
+func updatesOf(group string) []registrationv1.RuleWithOperations {
+	return []registrationv1.RuleWithOperations{{
+		Operations: []registrationv1.OperationType{registrationv1.Update},
+		Rule:       registrationv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{"*"}},
+	}}
 }
 
 // serveReviews sends each review back once answer has filled in its response.

@@ -56,15 +56,15 @@ func run(t *testing.T, wantExit int, args ...string) outcome {
 	return report.Clusters[0]
 }
 
-func (o outcome) blockers() (all []v1alpha1.Finding) {
+func (o outcome) findings() (all []v1alpha1.Finding) {
 	for _, crd := range o.CRDs {
-		for _, finding := range crd.Findings {
-			if finding.Severity == v1alpha1.SeverityBlocker {
-				all = append(all, finding)
-			}
-		}
+		all = append(all, crd.Findings...)
 	}
 	return all
+}
+
+func (o outcome) blockers() []v1alpha1.Finding {
+	return slices.DeleteFunc(o.findings(), func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityBlocker })
 }
 
 // blocker returns the blocker of a rule, at path unless that is "".

@@ -57,9 +57,9 @@ type MigrationPolicy string
 const (
 	// MigrationAuto rewrites whenever more than the storage version is stored.
 	MigrationAuto MigrationPolicy = "Auto"
-	// MigrationOnRemoval rewrites only when a version has to go.
+	// MigrationOnRemoval rewrites only when a version has to go, or a default changes.
 	MigrationOnRemoval MigrationPolicy = "OnRemoval"
-	// MigrationNever writes no object, and blocks a removal that would need it.
+	// MigrationNever writes no object, and blocks a change that would need it.
 	MigrationNever MigrationPolicy = "Never"
 )
 

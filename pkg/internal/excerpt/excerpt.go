@@ -4,6 +4,7 @@ package excerpt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -36,4 +37,13 @@ func Count[N int | int32 | int64](n N, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// First adds an item to a sorted list, and keeps the first few. The result does not
+// depend on the order in which items arrive.
+func First(sorted []string, item string, limit int) []string {
+	if i, found := slices.BinarySearch(sorted, item); !found {
+		sorted = slices.Insert(sorted, i, item)
+	}
+	return sorted[:min(len(sorted), limit)]
 }

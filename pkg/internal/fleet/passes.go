@@ -16,8 +16,12 @@ type setRun struct {
 	syncer *member.Syncer
 	// due says that something has changed since the last pass began.
 	due bool
-	// abort ends the running pass, and is nil between passes.
-	abort context.CancelFunc
+	// running says that a pass is under way.
+	running bool
+	// current lasts for as long as the work stays the same. abort ends it, and with
+	// it the pass and any work on objects.
+	current context.Context
+	abort   context.CancelFunc
 	// recheck is the timer for a pass that no event will prompt.
 	recheck *time.Timer
 	// contested says that the last pass met a CRD which is not the set's.
@@ -36,11 +40,12 @@ func (s *session) reassign(ctx context.Context) {
 		run := s.sets[name]
 		switch {
 		case run == nil:
-			run = &setRun{syncer: s.member.NewSyncer(), due: true}
+			run = &setRun{syncer: s.member.NewSyncer()}
+			run.restart(ctx)
 			s.sets[name] = run
 		case !run.sameWork(a):
 			run.interrupt()
-			run.due = true
+			run.restart(ctx)
 		}
 		run.Assignment = a
 	}
@@ -54,10 +59,17 @@ func (s *session) recheckAll() {
 	}
 }
 
+func (r *setRun) restart(ctx context.Context) {
+	r.current, r.abort = context.WithCancel(ctx)
+	r.due = true
+}
+
 func (r *setRun) interrupt() {
-	if r.abort != nil {
-		r.abort()
-	}
+	r.abort()
+	r.stopTimer()
+}
+
+func (r *setRun) stopTimer() {
 	if r.recheck != nil {
 		r.recheck.Stop()
 	}
@@ -68,18 +80,17 @@ func (s *session) startPasses(ctx context.Context) {
 		return
 	}
 	for _, run := range s.sets {
-		if run.due && run.abort == nil {
+		if run.due && !run.running {
 			s.startPass(ctx, run)
 		}
 	}
 }
 
 func (s *session) startPass(ctx context.Context, run *setRun) {
-	run.interrupt()
-	current, abort := context.WithCancel(ctx)
-	run.due, run.abort = false, abort
+	run.stopTimer()
+	run.due, run.running = false, true
 
-	a, snapshot := run.Assignment, maps.Clone(s.snapshot)
+	a, current, snapshot := run.Assignment, run.current, maps.Clone(s.snapshot)
 	// A result that could not be kept current, for want of a watch, is not reported.
 	report := func(result member.Result) {
 		if s.blind == nil {
@@ -90,13 +101,13 @@ func (s *session) startPass(ctx context.Context, run *setRun) {
 	req.Current = current
 	req.Begins = func(ctx context.Context) error { return s.worker.begin(ctx, a) }
 	req.Progress = func(result member.Result) { s.tell(current, func() { report(result) }) }
+	req.Wake = func() { s.tell(current, func() { run.due = true }) }
 
 	s.helpers.Go(func() {
 		began := time.Now()
 		result := run.syncer.Sync(ctx, req, snapshot)
 		s.tell(ctx, func() {
-			defer abort()
-			run.abort = nil
+			run.running = false
 			s.worker.passFinished(a.Set.Set, result, time.Since(began))
 			if current.Err() == nil {
 				report(result)

@@ -41,7 +41,7 @@ func validate(release *manifest.Bundle) report.Check {
 		if groups[spec.Group] == nil {
 			groups[spec.Group] = plan.GroupNames{}
 		}
-		groups[spec.Group][crd.Name()] = spec.Names
+		groups[spec.Group][crd.Name()] = plan.Names{Wanted: spec.Names}
 	}
 
 	result := report.Check{Digest: release.Digest(), CRDs: []report.CRD{}, Skipped: release.Skipped()}

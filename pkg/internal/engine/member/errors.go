@@ -25,7 +25,7 @@ func explain(err error) (v1alpha1.State, string) {
 	case errors.As(err, new(failure)):
 	case lostRace(err):
 		return v1alpha1.StateProgressing, "changed meanwhile; checking again"
-	case apierrors.IsForbidden(err) && !objects.DeniedByAdmission(err):
+	case objects.CauseOf(err) == objects.Permission:
 		// Permissions are often granted together with the cluster, and arrive late.
 		return v1alpha1.StateProgressing, "waiting for permission: " + message
 	case !errors.As(err, &status), apierrors.IsUnauthorized(err):
@@ -44,11 +44,12 @@ func refusal(err error) string {
 	if !errors.As(err, &status) {
 		return ""
 	}
-	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) && !objects.DeniedByAdmission(err) {
+	denied := objects.CauseOf(err) == objects.Admission
+	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) && !denied {
 		return ""
 	}
 	reason := err.Error()
-	if details := status.Status().Details; details != nil && len(details.Causes) > 0 && !objects.DeniedByAdmission(err) {
+	if details := status.Status().Details; details != nil && len(details.Causes) > 0 && !denied {
 		var causes []string
 		for _, cause := range details.Causes {
 			causes = append(causes, cause.Field+": "+withoutDump(cause.Message))

@@ -2,68 +2,58 @@ package member
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 )
 
-// execute carries out a checked decision and records how the CRD stands.
-//
-// An obstacle anywhere in the revision keeps all new content off the member.
-// Content that is there already is still finished and repaired.
-func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
-	d := t.decision
-	result := CRD{
-		Name: t.desired.Name(), Action: d.Action, State: d.State, Message: d.Message,
-		Established: d.Established, Contested: d.Contested,
-		Findings: d.Findings, Steps: d.Steps, Changes: t.changes,
-	}
-	truce := t.memory.reverts.wait(t.culprit, time.Now())
+// atOnce is the Recheck of a CRD whose next step need not wait.
+const atOnce = time.Millisecond
+
+// execute takes a verdict's step, if it may, and records how the CRD stands.
+func (p *pass) execute(ctx context.Context, t *task, clear bool) {
+	v := t.verdict
+	result := standing(t.name, v)
+	result.Steps, result.Changes, result.Leaving = t.steps, t.changes, t.desired == nil
 	switch {
 	case t.err != nil:
 		result.fail(t.err)
-	case t.exposed && !p.ReadOnly:
-		if err := p.switchBack(ctx, t); err != nil {
+	case v.Step == nil:
+	case p.ReadOnly:
+		result.withhold(v, difference(t))
+	case !clear && v.Motive == plan.Deliver && v.Cause != plan.CatchingUp:
+		result.withhold(v, "waits for the rest of the revision")
+	default:
+		result.Step = v.Step
+		if err := p.take(ctx, t, &result); err != nil {
 			result.fail(err)
 		}
-	case d.Write == nil && d.Job.Kind == plan.JobNone:
-	case p.ReadOnly:
-		result.withhold(d, difference(t))
-	case !unobstructed && !d.Begun:
-		result.withhold(d, "waits for the rest of the revision")
-	case d.Drifted && truce > 0:
-		result.State, result.Established, result.Recheck, result.Contested = v1alpha1.StateFailed, d.Action == plan.ActionNone, truce, true
-		result.Message = fmt.Sprintf("%s keeps reverting it, so repairs are paused for %s; stop that, or take the CRD out of the set",
-			t.culprit, t.memory.reverts.truce)
-	case d.Write == nil:
-		t.atStage = true
-	default:
-		p.commit(ctx, t, &result)
 	}
-	t.atStage = t.atStage && d.Established
-	if t.atStage && d.Job.Kind == plan.JobProbe && !p.SkipObjects && !t.memory.journey.webhookFailed {
-		result.State, result.Message = v1alpha1.StateProgressing, aboutToProbe // Only a failed try is a hold.
+	if t.desired != nil && result.Established && (v.Motive != plan.Deliver || result.Wrote != "") {
+		t.memory.delivered = t.desired.Digest()
 	}
-	p.update(t, func(crd *CRD) { *crd = result })
-	if result.Wrote != "" {
+	p.update(t.name, func(crd *CRD) {
+		if t.fallback() {
+			crd.absorb(result)
+		} else {
+			*crd = result
+		}
+	})
+	if result.Wrote != "" && t.desired != nil {
 		p.report()
+	}
+	if work := p.workOf(t, result.Step); work != nil {
+		p.startJob(t, result, work)
 	}
 }
 
 func difference(t *task) string {
 	message := "differs from the revision"
-	if t.decision.Action == plan.ActionCreate {
+	if t.verdict.Action == plan.ActionCreate {
 		message = "does not exist"
 	}
-	if t.decision.Action == plan.ActionNone {
+	if t.verdict.Action == plan.ActionNone {
 		message = "objects are due to be migrated"
 	}
 	if t.unrehearsed {
@@ -72,64 +62,60 @@ func difference(t *task) string {
 	return message
 }
 
-func (p *pass) commit(ctx context.Context, t *task, result *CRD) {
-	d := t.decision
+// take runs a step that is one request or none. The others are jobs: see workOf.
+func (p *pass) take(ctx context.Context, t *task, result *CRD) error {
+	switch step := t.verdict.Step.(type) {
+	case plan.Wait:
+		result.Recheck = step.For
+	case plan.Update:
+		return p.commit(ctx, t, step, result)
+	case plan.Trim:
+		t.memory.endJob()
+		if err := p.member.trim(ctx, t.memory.spec, step.Storage); err != nil {
+			return fmt.Errorf("trimming status.storedVersions: %w", err)
+		}
+		result.Recheck = atOnce
+	case plan.Release:
+		t.memory.endJob()
+		if err := p.member.release(p.current, step.CRD); err != nil {
+			return fmt.Errorf("releasing it: %w", err)
+		}
+		result.Wrote = VerbRelease
+	case plan.Delete:
+		if err := p.member.delete(p.current, step.CRD); err != nil {
+			return fmt.Errorf("deleting it: %w", err)
+		}
+		result.Wrote = VerbDelete
+	}
+	return nil
+}
+
+func (p *pass) commit(ctx context.Context, t *task, step plan.Update, result *CRD) error {
 	verb := VerbUpdate
-	if d.Action == plan.ActionCreate {
+	if step.Object().ResourceVersion == "" {
 		verb = VerbCreate
 	}
-	err := p.member.budget.Spend(ctx, t.desired.Size(), func() error {
-		stored, err := p.member.write(ctx, d.Write)
+	t.memory.endJob() // It goes by the spec that this replaces.
+	err := p.member.budget.Spend(ctx, t.size(), func() error {
+		stored, err := p.member.write(ctx, step.Object())
 		if err == nil {
-			t.memory.journey.saw(stored.UID, t.desired.Digest(), stored.Generation)
+			t.memory.wrote(&stored.ObjectMeta, t.journey, step)
 		}
 		return err
 	})
 	if err != nil {
-		result.fail(fmt.Errorf("%s: %w", verb, err))
-		return
+		return fmt.Errorf("%s: %w", verb, err)
 	}
-	result.Wrote, t.atStage = verb, true
-	if d.Drifted {
-		result.Repaired = t.culprit
-		t.memory.reverts.repaired(t.culprit, time.Now())
+	result.Wrote = verb
+	// The server's establishing a CRD is a watch event.
+	if v := t.verdict; v.Stage != plan.Final && v.Cause != plan.Establishing {
+		result.Recheck = atOnce
 	}
-}
-
-// write makes a write for real. It asks for metadata alone in return, which spares
-// both sides the encoding of a schema that nobody reads.
-func (m *Member) write(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) (*metav1.PartialObjectMetadata, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	answer := m.writeRequest(crd).SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Do(ctx)
-	if err := answer.Error(); err != nil {
-		return nil, err
+	if rival := t.verdict.Rival; rival != (plan.Rival{}) {
+		result.Repaired = rival.String()
 	}
-	body, _ := answer.Raw()
-	stored := &metav1.PartialObjectMetadata{}
-	return stored, json.Unmarshal(body, stored)
-}
-
-// rehearse returns what the server would store for a write.
-func (m *Member) rehearse(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) (*apiextensionsv1.CustomResourceDefinition, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	trial := *crd
-	if crd.ResourceVersion != "" {
-		// One empty entry resets managedFields. That spares the server working out who
-		// would own what, which nobody reads of a dry run.
-		trial.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	if t.verdict.Motive == plan.Repair {
+		t.memory.reverts.repaired(t.verdict.Rival, time.Now())
 	}
-	stored := &apiextensionsv1.CustomResourceDefinition{}
-	return stored, m.writeRequest(&trial).Param("dryRun", metav1.DryRunAll).Do(ctx).Into(stored)
-}
-
-// writeRequest creates a CRD or, if it has a resourceVersion, replaces that very
-// version. Server-side apply would not do: it leaves fields that others own.
-func (m *Member) writeRequest(crd *apiextensionsv1.CustomResourceDefinition) *rest.Request {
-	req := m.raw.Post()
-	if crd.ResourceVersion != "" {
-		req = m.raw.Put().Name(crd.Name)
-	}
-	return req.UseProtobufAsDefault().Resource(crdResource.Resource).Param("fieldManager", stamp.FieldManager).Body(crd)
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
@@ -39,16 +40,17 @@ type workload struct {
 	} `json:"status"`
 }
 
-// gateWait says what the set's status gate is waiting for, or "" if it is open.
-// All of a pass's CRDs get the same answer.
-func (p *pass) gateWait(ctx context.Context) string {
+// gate looks at the set's status gate. All of a pass's CRDs get the same answer.
+func (p *pass) gate(ctx context.Context) *plan.Gate {
 	p.gateOnce.Do(func() {
 		gate := p.StatusGate
 		if why := p.member.notRolledOut(ctx, gate); why != "" {
-			p.gateAnswer = fmt.Sprintf("%s %s/%s, which %s", gate.Kind, gate.Namespace, gate.Name, why)
+			p.gateAnswer.Awaited = fmt.Sprintf("%s %s/%s, which %s", gate.Kind, gate.Namespace, gate.Name, why)
+		} else {
+			p.gateAnswer.Open = true
 		}
 	})
-	return p.gateAnswer
+	return &p.gateAnswer
 }
 
 func (m *Member) notRolledOut(ctx context.Context, gate *v1alpha1.StatusGate) string {

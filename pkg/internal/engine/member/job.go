@@ -2,12 +2,11 @@ package member
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"reflect"
+	"sync/atomic"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -15,94 +14,118 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
-const (
-	// handlerLag is how long API servers may take to act on a CRD's new spec.
-	// Until then a version may be unserved, or be converted without the webhook.
-	handlerLag = 2 * time.Second
-	// conversionTimeout bounds a probe of a webhook that hangs.
-	conversionTimeout = 10 * time.Second
-	// atOnce is the Recheck of a CRD that has come to the end of a stage.
-	atOnce = time.Millisecond
+// job is a step that takes as long as the objects make it, and so runs beside the passes.
+type job struct {
+	journey *journey
+	digest  string
+	spec    specVersion
+	step    plan.Step
+	// standing is how the CRD stands meanwhile.
+	standing  CRD
+	migration atomic.Pointer[v1alpha1.MigrationProgress]
 
-	aboutToProbe = "about to try the conversion webhook"
-)
+	ctx  context.Context
+	stop context.CancelFunc
+	// done is closed once progress and err are set.
+	done     chan struct{}
+	progress plan.Progress
+	err      error
+}
 
-// work does the job that follows a CRD's write. It does not wait for time to
-// pass: it says when to come back.
-func (p *pass) work(ctx context.Context, t *task) {
-	job := t.decision.Job
-	if job.Kind == plan.JobNone || !t.atStage {
+// work is what a job does. It returns the progress that it has made.
+type work func(context.Context, *job) (plan.Progress, error)
+
+// workOf returns the work of a step, or nil if it is no job.
+func (p *pass) workOf(t *task, step plan.Step) work {
+	before, bundle := t.journey.progress, t.bundle
+	switch step := step.(type) {
+	case plan.TryWebhook:
+		since := t.memory.since
+		return func(ctx context.Context, j *job) (plan.Progress, error) {
+			return p.member.tryWebhook(ctx, j.spec, step, since.Add(handlerLag), before)
+		}
+	case plan.Trial:
+		return func(ctx context.Context, j *job) (plan.Progress, error) {
+			return p.sweep(ctx, j, step.Rewrite, true, before)
+		}
+	case plan.Rewrite:
+		return func(ctx context.Context, j *job) (plan.Progress, error) { return p.sweep(ctx, j, step, false, before) }
+	case plan.MoveReferences:
+		return func(ctx context.Context, j *job) (plan.Progress, error) {
+			return step.After(before), p.member.moveReferences(ctx, bundle, j.spec.name, step)
+		}
+	}
+	return nil
+}
+
+func (p *pass) startJob(t *task, standing CRD, do work) {
+	if _, brief := standing.Step.(plan.TryWebhook); t.set.SkipObjects && !brief {
 		return
 	}
-	result := *t.result
-	if wait := t.memory.journey.untilQuiet(p.Settle); wait > 0 && (job.Kind == plan.JobFinish || job.Kind == plan.JobSettle) {
-		result.Message += fmt.Sprintf(": waiting %s for requests in flight", p.Settle)
-		result.Recheck = wait
-	} else if lag := t.memory.journey.untilQuiet(min(handlerLag, p.Settle)); lag > 0 && job.Kind == plan.JobRewrite {
-		// A server that still goes by the former spec would prune by the former schemas.
-		result.Recheck = lag
-	} else if err := p.doJob(ctx, t, &result); objects.ConversionFailed(err) {
-		result.State, result.Message = v1alpha1.StateHeld, "waiting for the conversion webhook, which fails"
-	} else if err != nil {
-		result.fail(fmt.Errorf("%s: %w", result.Message, err))
-		result.Established = true // Whatever went wrong with its objects, the CRD is served.
-	}
-	p.update(t, func(crd *CRD) { *crd = result })
-}
-
-func (p *pass) doJob(ctx context.Context, t *task, result *CRD) error {
-	if t.decision.Job.Kind == plan.JobSettle {
-		result.Recheck = atOnce
-		return nil
-	}
-	live, err := p.readAtStage(ctx, t)
-	if err != nil {
-		return err
-	}
-	if t.decision.Job.Kind == plan.JobProbe {
-		err = p.probeConversion(ctx, t, live, result)
-	} else {
-		err = p.migrate(ctx, t, live, result)
-	}
-	if lag := t.memory.journey.untilQuiet(handlerLag); apierrors.IsNotFound(err) && lag > 0 {
-		result.Recheck, err = min(lag, 100*time.Millisecond), nil
-	}
-	return err
-}
-
-// readAtStage reads the CRD, and fails unless its spec is the one that the job is for.
-func (p *pass) readAtStage(ctx context.Context, t *task) (*apiextensionsv1.CustomResourceDefinition, error) {
-	live, err := p.member.read(ctx, t.desired.Name())
-	if j := &t.memory.journey; err == nil && (live == nil || live.UID != j.uid || live.Generation != j.generation) {
-		return nil, apierrors.NewConflict(crdResource.GroupResource(), t.desired.Name(), errors.New("its spec has changed"))
-	}
-	return live, err
-}
-
-// probeConversion finds out whether the storage version can switch. With the
-// webhook down, that would make every object unwritable.
-func (p *pass) probeConversion(ctx context.Context, t *task, live *apiextensionsv1.CustomResourceDefinition, result *CRD) error {
-	ctx, cancel := context.WithTimeout(ctx, conversionTimeout)
-	defer cancel()
-	job, j, kind := t.decision.Job, &t.memory.journey, p.member.objectsOf(live)
-	// An object may be stored in either version, so one of the two reads converts it.
-	count, err := kind.Count(ctx, job.Old[0])
-	if err == nil && count > 0 {
-		if lag := j.untilQuiet(handlerLag); lag > 0 {
-			result.State, result.Message, result.Recheck = v1alpha1.StateProgressing, aboutToProbe, lag
-			return nil
+	t.memory.endJob()
+	j := &job{journey: t.journey, digest: t.journey.digest, spec: t.memory.spec, step: standing.Step, standing: standing, done: make(chan struct{})}
+	j.standing.Step = nil
+	j.ctx, j.stop = context.WithCancel(p.current)
+	t.memory.job = j
+	p.working.Store(t.name, true)
+	wake := p.Wake
+	p.jobs.Go(func() {
+		j.progress, j.err = do(j.ctx, j)
+		abandoned := j.ctx.Err() != nil
+		close(j.done)
+		if !abandoned {
+			wake()
 		}
-		_, err = kind.Count(ctx, job.Storage)
+	})
+}
+
+// endJob abandons the CRD's job, if it has one, and returns once that has ended.
+func (m *memory) endJob() {
+	if j := m.job; j != nil {
+		j.stop()
+		<-j.done
+		m.job = nil
 	}
-	switch {
-	case err == nil:
-		j.facts.Converts = true
-		result.State, result.Message, result.Recheck = v1alpha1.StateMigrating, "switching storage to "+job.Storage, atOnce
-		return nil
-	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-		return err
+}
+
+// attend looks after the job of a task's journey. It returns the CRD's result and
+// true, unless the CRD is ready for its next step.
+func (p *pass) attend(t *task) (CRD, bool) {
+	j, live := t.memory.job, p.snapshot[t.name]
+	if j == nil || j.journey != t.journey {
+		return CRD{}, false
 	}
-	j.webhookFailed, result.State = true, v1alpha1.StateHeld
-	result.Message = fmt.Sprintf("storage stays at %s until the conversion webhook works", strings.Join(job.Old, ", "))
-	return nil
+	// The snapshot may be older than the job, but not newer.
+	if j.ctx.Err() != nil || j.digest != t.desired.Digest() || live == nil || live.UID != j.spec.uid || live.Generation > j.spec.generation {
+		t.memory.endJob()
+		return CRD{}, false
+	}
+	result := j.standing
+	select {
+	case <-j.done:
+	default:
+		p.working.Store(t.name, true)
+		result.Migration = j.migration.Load()
+		return result, true
+	}
+
+	t.memory.endJob()
+	switch lag := handlerLag - time.Since(t.memory.since); {
+	case j.err == nil && !reflect.DeepEqual(j.progress, t.journey.progress):
+		if try, ok := j.step.(plan.TryWebhook); ok && try.NewAddress && j.progress.Webhook == plan.WebhookFails {
+			t.journey.addressPause = min(max(2*t.journey.addressPause, firstAddressPause), longestAddressPause)
+			t.journey.addressFailed = time.Now()
+		}
+		t.journey.progress = j.progress
+		return CRD{}, false
+	case j.err == nil: // The webhook still fails, and the next try has to be paced.
+	case apierrors.IsNotFound(j.err) && lag > 0:
+		result.Recheck = min(lag, 100*time.Millisecond)
+	case objects.CauseOf(j.err) == objects.Conversion:
+		result.State, result.Message = v1alpha1.StateHeld, "waiting for the conversion webhook, which fails"
+	default:
+		result.fail(fmt.Errorf("%s: %w", result.Message, j.err))
+		result.Established = j.standing.Established // Whatever went wrong with its objects, the CRD is served.
+	}
+	return result, true
 }

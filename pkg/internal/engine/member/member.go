@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 	"github.com/crdfleet/crdfleet/pkg/internal/metawatch"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -36,7 +37,7 @@ var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourc
 
 // Member is a connection to one cluster. It is safe for concurrent use.
 type Member struct {
-	host     string
+	config   *rest.Config
 	http     *http.Client
 	dialer   *connrotation.Dialer
 	crds     crdclient.CustomResourceDefinitionInterface
@@ -87,7 +88,7 @@ func Connect(cfg *rest.Config, shared *budget.Account) (*Member, error) {
 		return nil, fmt.Errorf("setting up the client for custom resources: %w", err)
 	}
 	return &Member{
-		host: cfg.Host, http: httpClient, dialer: dialer, budget: shared,
+		config: cfg, http: httpClient, dialer: dialer, budget: shared,
 		crds: extensions.CustomResourceDefinitions(), raw: extensions.RESTClient(), metadata: meta, dynamic: dyn,
 	}, nil
 }
@@ -118,6 +119,13 @@ func (s Snapshot) Put(crd *metav1.ObjectMeta) {
 		}
 		s[crd.Name] = crd
 	}
+}
+
+func (s Snapshot) stamp(name string) stamp.Stamp {
+	if s[name] == nil {
+		return stamp.Stamp{}
+	}
+	return stamp.Read(s[name])
 }
 
 // Snapshot lists the CRDs that any set controls.

@@ -3,45 +3,75 @@ package member
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+)
+
+const (
+	// handlerLag is how long API servers may take to act on a CRD's new spec.
+	// Until then a version may be unserved, or be converted without the webhook.
+	handlerLag = 2 * time.Second
+	// Each try of a webhook's new address fails conversions for a moment.
+	firstAddressPause, longestAddressPause = time.Minute, 30 * time.Minute
 )
 
 // memory is what passes remember of one CRD. Forgetting it costs only time.
 type memory struct {
 	// delivered is the digest that was last seen in place under the set's stamp.
 	delivered string
-	journey   journey
-	reverts   reverts
+	// spec has been the CRD's since at least since, by this process's monotonic
+	// clock, which no other clock's error can shorten.
+	spec   specVersion
+	since  time.Time
+	source plan.TimeSource
+	// next is the way to the revision, and last that back to the one before it.
+	next, last journey
+	reverts    reverts
+	// job is the work on its objects that is under way, or has yet to be collected.
+	job *job
 }
 
 // journey is what has been learned on the way to one digest.
 type journey struct {
-	uid    types.UID
-	digest string
-	facts  plan.Facts
-	// generation has been the CRD's since at least since, by this process's
-	// monotonic clock, which no other clock's error can shorten.
-	generation int64
-	since      time.Time
-	// webhookFailed says that this generation's conversion webhook was tried in vain.
-	webhookFailed bool
+	digest   string
+	progress plan.Progress
+	// addressPause began at addressFailed.
+	addressPause  time.Duration
+	addressFailed time.Time
 }
 
-// saw notes a CRD's generation, and reports whether it is news.
-func (j *journey) saw(uid types.UID, digest string, generation int64) bool {
-	if j.uid != uid || j.digest != digest {
-		*j = journey{uid: uid, digest: digest}
+// headFor forgets what was learned on the way to any other digest.
+func (j *journey) headFor(digest string) {
+	if j.digest != digest {
+		*j = journey{digest: digest}
 	}
-	if j.generation == generation {
-		return false
-	}
-	j.generation, j.since, j.facts.Converts, j.webhookFailed = generation, time.Now(), false, false
-	return true
 }
 
-// untilQuiet returns how much of a settling time is left.
-func (j *journey) untilQuiet(settle time.Duration) time.Duration {
-	return settle - time.Since(j.since)
+// saw notes the live CRD. If somebody else has changed it, nothing that was known
+// of its objects holds any more.
+func (m *memory) saw(live *metav1.ObjectMeta) {
+	if spec := specVersionOf(live); spec != m.spec {
+		m.spec, m.since, m.source = spec, time.Now(), plan.FirstSight
+		m.next.progress, m.last.progress = plan.Progress{}, plan.Progress{}
+	}
+}
+
+// wrote notes the result of a write on one of the journeys.
+func (m *memory) wrote(stored *metav1.ObjectMeta, j *journey, step plan.Step) {
+	progress := step.After(j.progress)
+	if specVersionOf(stored) != m.spec {
+		m.saw(stored)
+		m.source = plan.OwnWrite
+	}
+	j.progress = progress
+}
+
+func (m *memory) timing(j *journey, settle time.Duration) plan.Timing {
+	age := time.Since(m.since)
+	return plan.Timing{
+		Settling: max(settle-age, 0), Lag: max(min(handlerLag, settle)-age, 0), Source: m.source,
+		Address: max(j.addressPause-time.Since(j.addressFailed), 0),
+		Truce:   max(time.Until(m.reverts.until), 0), Rival: m.reverts.rival,
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 // pacer spaces out the passes that no watch event will prompt.
@@ -25,11 +26,16 @@ func (p *pacer) next(result Result) time.Duration {
 			first, longest = f, l
 		}
 	}
-	if result.State != p.state {
-		p.state, p.delay = result.State, 0
+	delay := min(max(p.delay, first), longest)
+	// A retry that is under way is no news, so the wait after it goes on growing.
+	if !result.Busy {
+		if result.State != p.state {
+			p.state, p.delay = result.State, 0
+		}
+		p.delay = min(max(2*p.delay, first), longest)
+		delay = p.delay
 	}
-	p.delay = min(max(2*p.delay, first), longest)
-	next := wait.Jitter(p.delay, 0.2)
+	next := wait.Jitter(delay, 0.2)
 	for _, crd := range result.CRDs {
 		if crd.Recheck > 0 && (next == 0 || crd.Recheck < next) {
 			next = crd.Recheck
@@ -48,7 +54,7 @@ func recheckRange(crd CRD) (first, longest time.Duration) {
 		return 500 * time.Millisecond, 30 * time.Second
 	case crd.State == v1alpha1.StateHeld:
 		return 500 * time.Millisecond, 10 * time.Second
-	case crd.State == v1alpha1.StateBlocked, crd.Leaving && crd.Message != "" && crd.Wrote == "":
+	case crd.State == v1alpha1.StateBlocked, (crd.Cause == plan.NotEmpty || crd.Cause == plan.MayBeWanted) && crd.Wrote == "":
 		return time.Second, time.Minute
 	}
 	return 0, 0

@@ -73,7 +73,7 @@ type Identity struct {
 func (m *Member) Identify(ctx context.Context) (Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	sum := sha256.Sum256([]byte(m.host))
+	sum := sha256.Sum256([]byte(m.config.Host))
 	address := fmt.Sprintf("address-%x", sum[:16])
 	namespace, err := m.metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).
 		Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})

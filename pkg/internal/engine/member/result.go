@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,6 +33,8 @@ type Result struct {
 	// RecheckAfter is when the next pass is due. Zero means that only a change to
 	// one of the CRDs can bring news.
 	RecheckAfter time.Duration
+	// Busy says that work on objects goes on, and will call Request.Wake when it ends.
+	Busy bool
 }
 
 // CRD is how one CRD stands on a member.
@@ -44,6 +47,10 @@ type CRD struct {
 	Steps    []string
 	Changes  []compat.Change
 	Err      error
+	// Cause is why the CRD is in its State, unless Err is.
+	Cause plan.Cause
+	// Step is the one that this pass took, if any.
+	Step plan.Step
 	// Established says that the member serves the revision's content.
 	Established bool
 	// Leaving marks a CRD that is not in the revision.
@@ -104,12 +111,30 @@ func (c *CRD) fail(err error) {
 	c.Err, c.Established = err, false
 }
 
-// withhold records that a write was not made. If it would only have stamped the
+// standing is the result of a verdict whose step has yet to be taken.
+func standing(name string, v plan.Verdict) CRD {
+	return CRD{
+		Name: name, Action: v.Action, State: v.Cause.State(), Cause: v.Cause, Message: v.Message(),
+		Established: v.Established, Contested: v.Contested(), Findings: v.Findings,
+	}
+}
+
+// withhold records that a step was not taken. If it would only have stamped the
 // CRD, the content is right as it is.
-func (c *CRD) withhold(d plan.Decision, why string) {
-	if d.Action == plan.ActionNone && d.Job.Kind == plan.JobNone {
+func (c *CRD) withhold(v plan.Verdict, why string) {
+	if v.Blocked() || v.Action == plan.ActionNone && v.Stage == plan.Final {
 		return
 	}
 	c.State, c.Message = v1alpha1.StateOutOfSync, why
-	c.Established = d.Established && d.Action == plan.ActionNone
+	c.Established = v.Established && v.Action == plan.ActionNone
+}
+
+// absorb takes in what was done for the member's last revision. How the CRD stands
+// is still told by the revision that it is to have.
+func (c *CRD) absorb(fallback CRD) {
+	c.Wrote, c.Repaired = cmp.Or(fallback.Wrote, c.Wrote), cmp.Or(fallback.Repaired, c.Repaired)
+	c.Contested = c.Contested || fallback.Contested
+	if fallback.Recheck > 0 && (c.Recheck == 0 || fallback.Recheck < c.Recheck) {
+		c.Recheck = fallback.Recheck
+	}
 }

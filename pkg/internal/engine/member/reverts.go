@@ -1,13 +1,10 @@
 package member
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 const (
@@ -23,18 +20,21 @@ type reverts struct {
 	// recent has the repairs of the last revertWindow.
 	recent []repair
 	// rival is who the truce is with.
-	rival string
+	rival plan.Rival
 	truce time.Duration
 	until time.Time
+	// disputed is the other crdfleet that was last undone more than once, and when.
+	disputed   plan.Rival
+	disputedAt time.Time
 }
 
 type repair struct {
-	after string
+	after plan.Rival
 	at    time.Time
 }
 
 // repaired notes a repair of what culprit did.
-func (r *reverts) repaired(culprit string, now time.Time) {
+func (r *reverts) repaired(culprit plan.Rival, now time.Time) {
 	r.recent = slices.DeleteFunc(r.recent, func(p repair) bool { return now.Sub(p.at) > revertWindow })
 	r.recent = append(r.recent, repair{after: culprit, at: now})
 	count := 0
@@ -42,6 +42,9 @@ func (r *reverts) repaired(culprit string, now time.Time) {
 		if p.after == culprit {
 			count++
 		}
+	}
+	if culprit.Kind == plan.OtherWriter && (count > 1 || culprit == r.rival) {
+		r.disputed, r.disputedAt = culprit, now
 	}
 	// A rival that was at it again when the truce ended gets a longer one.
 	relapse := culprit == r.rival && now.Sub(r.until) < revertWindow
@@ -56,24 +59,8 @@ func (r *reverts) repaired(culprit string, now time.Time) {
 	r.rival, r.until = culprit, now.Add(r.truce)
 }
 
-// wait returns how long a change by culprit is left alone.
-func (r *reverts) wait(culprit string, now time.Time) time.Duration {
-	if culprit != r.rival {
-		return 0
-	}
-	return max(r.until.Sub(now), 0)
-}
-
-// culprit names who last changed a CRD, as far as it shows.
-func culprit(live *apiextensionsv1.CustomResourceDefinition) string {
-	if live == nil {
-		return "something that deletes it"
-	}
-	who, when := "an unknown writer", time.Time{}
-	for _, entry := range live.ManagedFields {
-		if entry.Manager != stamp.FieldManager && entry.Subresource == "" && entry.Time != nil && !entry.Time.Time.Before(when) {
-			who, when = fmt.Sprintf("field manager %q", entry.Manager), entry.Time.Time
-		}
-	}
-	return who
+// dispute returns for how much longer another crdfleet is taken to want other
+// content. Of two hubs only one is left waiting, and this is how the other knows.
+func (r *reverts) dispute(now time.Time) time.Duration {
+	return max(r.disputedAt.Add(revertWindow+2*r.truce).Sub(now), 0)
 }

@@ -12,24 +12,25 @@ import (
 // Names reports whether any of an object's managedFields entries names version.
 // Once that version is gone, every server-side apply on the object fails.
 func Names(entries []metav1.ManagedFieldsEntry, version string) bool {
-	return slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return versionOf(e) == version })
+	return slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return VersionOf(e) == version })
 }
 
-func versionOf(entry metav1.ManagedFieldsEntry) string {
+// VersionOf returns the version that an entry was written through.
+func VersionOf(entry metav1.ManagedFieldsEntry) string {
 	gv, _ := schema.ParseGroupVersion(entry.APIVersion)
 	return gv.Version
 }
 
 // moveEntries returns entries with those that move chooses renamed to the version
-// to, or nil if that changes nothing.
+// to, or nil if that changes nothing. move may change an entry's fields.
 //
 // A manager has one Update entry for each version that it wrote through. Two of
 // them would collide once renamed, and the server would drop one, so they merge.
-func moveEntries(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, move func(version string) bool) ([]metav1.ManagedFieldsEntry, error) {
+func moveEntries(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, move func(*metav1.ManagedFieldsEntry) bool) ([]metav1.ManagedFieldsEntry, error) {
 	var moved []metav1.ManagedFieldsEntry
 	changed := false
 	for _, entry := range entries {
-		if version := versionOf(entry); version != to.Version && move(version) {
+		if VersionOf(entry) != to.Version && move(&entry) {
 			entry.APIVersion, changed = to.String(), true
 		}
 		twin := slices.IndexFunc(moved, func(e metav1.ManagedFieldsEntry) bool {
@@ -70,4 +71,13 @@ func merge(into *metav1.ManagedFieldsEntry, from metav1.ManagedFieldsEntry) erro
 		into.Time = from.Time
 	}
 	return nil
+}
+
+func keepsManagers(before, after []metav1.ManagedFieldsEntry) bool {
+	for _, entry := range before {
+		if !slices.ContainsFunc(after, func(e metav1.ManagedFieldsEntry) bool { return sameManager(e, entry) }) {
+			return false
+		}
+	}
+	return true
 }

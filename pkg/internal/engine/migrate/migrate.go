@@ -3,6 +3,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,83 +20,92 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
 const (
 	parallelWrites   = 8
 	maxExamples      = 5
+	maxLosses        = 10
 	progressInterval = 250 * time.Millisecond
+	// lookFurther is how many objects a trial goes on for after its first loss. Other
+	// writers meet that loss too, until storage has switched back.
+	lookFurther = 250
 )
 
-// Pass is one walk over the objects of a kind.
-type Pass struct {
-	Kind objects.Kind
-	// Storage is the version that objects are written through.
-	Storage string
-	// Reencode rewrites every object. Otherwise only those are whose
-	// managedFields name a Retiring version.
-	Reencode bool
-	Retiring []string
-	// Converted says that a webhook converts between versions. Field paths then
-	// differ between them, so managedFields are moved only where they have to be.
-	Converted bool
-	// Judge has the versions to read each object through before it is rewritten,
-	// and Blockers says what stands against rewriting it.
-	Judge    []string
-	Blockers func(*unstructured.Unstructured) []v1alpha1.Finding
-	// Fallback has old versions to write through if Storage finds an object
-	// invalid. Fits says whether the object, read through Storage, survives that.
-	Fallback []string
-	Fits     func(obj *unstructured.Unstructured, version string) bool
-	// Progress is called now and then. Calls do not overlap.
+// Sweep is one walk over the objects of a kind.
+type Sweep struct {
+	plan.Rewrite
+	// Trial makes the dry runs and no write.
+	Trial bool
+	Kind  objects.Kind
+	// CRD is the live one.
+	CRD *apiextensionsv1.CustomResourceDefinition
+	// Progress, if set, is called now and then. Calls do not overlap.
 	Progress func(v1alpha1.MigrationProgress)
 }
 
-// Outcome is what a pass left undone.
+// Outcome is what a sweep left undone.
 type Outcome struct {
-	// Blockers are those of the object at which the pass stopped.
-	Blockers []v1alpha1.Finding
+	// Losses are what dry runs did not give back. The sweep ends at them.
+	Losses []stamp.Loss
 	// Failed counts the objects that could not be rewritten, and Examples names
 	// the first few, each with its cause.
 	Failed   int64
 	Examples []string
-	// NeedsOld says that Storage found an object invalid.
+	// NeedsOld says that the storage version found an object invalid.
 	NeedsOld bool
 }
 
-// run is the state of a Pass under way.
+// run is the state of a Sweep under way.
 type run struct {
-	Pass
+	Sweep
+	// converted says that a webhook converts between versions, whose fields may then differ.
+	converted bool
+	admission admission
+	fits      map[string]func(*unstructured.Unstructured) bool
+
 	mu       sync.Mutex
 	outcome  Outcome
 	progress v1alpha1.MigrationProgress
 	reported time.Time
+	// sinceLoss counts the objects that have been visited since the first loss.
+	sinceLoss int
 	// resume is when writing goes on after the server has asked for a pause.
 	resume time.Time
 }
 
-var errBlocked = errors.New("blocked")
+var errLost = errors.New("a dry run has lost a value")
 
 // Run goes through every object. One that cannot be rewritten is noted, and the
 // rest go on; an error means that none can be, or that they cannot be listed.
-func (p Pass) Run(ctx context.Context) (Outcome, error) {
-	total, err := p.Kind.Count(ctx, p.Storage)
-	if err != nil {
+func (s Sweep) Run(ctx context.Context) (Outcome, error) {
+	total, err := s.Kind.Count(ctx, s.Storage)
+	if err != nil || total == 0 {
 		return Outcome{}, err
 	}
-	r := &run{Pass: p, progress: v1alpha1.MigrationProgress{Total: total}}
+	r := &run{
+		Sweep: s, progress: v1alpha1.MigrationProgress{Total: total}, fits: fitsBack(s.CRD, s.Old),
+		converted: s.CRD.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter, admission: admission{kind: s.Kind},
+	}
+	alterable := !s.OnlyNamed && r.alterable(ctx)
+	if s.Trial && !alterable {
+		return Outcome{}, nil
+	}
 	writers, ctx := errgroup.WithContext(ctx)
 	writers.SetLimit(parallelWrites)
 	visit := func(obj metav1.Object) error {
 		writers.Go(func() error { return r.record(obj, r.rewrite(ctx, obj)) })
 		return ctx.Err()
 	}
-	if len(p.Judge) > 0 {
-		err = p.Kind.Each(ctx, p.Judge[0], func(obj *unstructured.Unstructured) error { return visit(obj) })
+	if alterable {
+		err = s.Kind.Each(ctx, s.Storage, func(obj *unstructured.Unstructured) error { return visit(obj) })
 	} else {
-		err = p.Kind.EachMetadata(ctx, p.Storage, func(obj *metav1.PartialObjectMetadata) error { return visit(obj) })
+		err = s.Kind.EachMetadata(ctx, s.Storage, func(obj *metav1.PartialObjectMetadata) error { return visit(obj) })
 	}
-	if fatal := writers.Wait(); errors.Is(fatal, errBlocked) {
+	if fatal := writers.Wait(); len(r.outcome.Losses) > 0 {
 		err = nil
 	} else if fatal != nil {
 		err = fatal
@@ -102,33 +113,50 @@ func (p Pass) Run(ctx context.Context) (Outcome, error) {
 	return r.outcome, err
 }
 
-// record notes what became of one object, and returns an error if the pass has to end.
+// record notes what became of one object, and returns an error if the sweep has to end.
 func (r *run) record(obj metav1.Object, err error) error {
-	if err != nil && endsPass(err) {
+	if err != nil && !errors.Is(err, errLost) && endsSweep(err) {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil {
+	if len(r.outcome.Losses) > 0 {
+		if r.sinceLoss++; !r.Trial || r.sinceLoss > lookFurther {
+			return errLost
+		}
+	} else if err != nil && !r.Trial { // What a trial cannot try, the rewrite will meet and name.
 		r.outcome.Failed++
 		// Keeping the first by name makes the message the same on every try.
-		r.outcome.Examples = append(r.outcome.Examples, fmt.Sprintf("%s: %v", cache.MetaObjectToName(obj), err))
-		slices.Sort(r.outcome.Examples)
-		r.outcome.Examples = r.outcome.Examples[:min(len(r.outcome.Examples), maxExamples)]
+		r.outcome.Examples = excerpt.First(r.outcome.Examples, fmt.Sprintf("%s: %v", cache.MetaObjectToName(obj), err), maxExamples)
 	}
 	r.progress.Done++
 	r.progress.Total = max(r.progress.Total, r.progress.Done)
-	if time.Since(r.reported) >= progressInterval {
+	if r.Progress != nil && time.Since(r.reported) >= progressInterval {
 		r.reported = time.Now()
 		r.Progress(r.progress)
 	}
 	return nil
 }
 
-// endsPass reports whether err is one that every other object would meet too.
-func endsPass(err error) bool {
+// lose notes a value that an object's dry run did not give back.
+func (r *run) lose(obj metav1.Object, loss stamp.Loss) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	losses := r.outcome.Losses
+	i, known := slices.BinarySearchFunc(losses, loss, func(a, b stamp.Loss) int { return cmp.Compare(a.Path, b.Path) })
+	if !known {
+		losses = slices.Insert(losses, i, loss)
+	}
+	losses[i].Objects++
+	losses[i].Examples = excerpt.First(losses[i].Examples, cache.MetaObjectToName(obj).String(), maxExamples)
+	r.outcome.Losses = losses[:min(len(losses), maxLosses)]
+}
+
+// endsSweep reports whether err is one that every other object would meet too.
+func endsSweep(err error) bool {
 	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) && !objects.DeniedByAdmission(err) || objects.ConversionFailed(err)
+		cause := objects.CauseOf(err)
+		return cause == objects.Permission || cause == objects.Conversion || cause == objects.Other && apierrors.IsUnauthorized(err)
 	}
 	_, own := errors.AsType[objectError](err)
 	return !own

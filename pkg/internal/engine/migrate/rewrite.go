@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 const (
@@ -31,6 +37,8 @@ func (r *run) rewrite(ctx context.Context, obj metav1.Object) error {
 	for attempt := 1; ; attempt++ {
 		err := r.attempt(ctx, obj)
 		switch {
+		case objects.CauseOf(err) == objects.Admission:
+			return err
 		case apierrors.IsTooManyRequests(err):
 			r.pauseAll()
 		case errors.Is(err, errChanged), apierrors.IsConflict(err), apierrors.IsNotFound(err):
@@ -42,7 +50,7 @@ func (r *run) rewrite(ctx context.Context, obj metav1.Object) error {
 		}
 		delay *= 2
 
-		fresh, readErr := r.Kind.Find(ctx, slices.Concat(r.Judge, []string{r.Storage})[0], name)
+		fresh, readErr := r.Kind.Find(ctx, r.Storage, name)
 		switch {
 		case readErr != nil || fresh == nil:
 			return readErr
@@ -56,108 +64,141 @@ func (r *run) rewrite(ctx context.Context, obj metav1.Object) error {
 }
 
 func (r *run) attempt(ctx context.Context, obj metav1.Object) error {
-	entries := obj.GetManagedFields()
-	if !r.Reencode && !slices.ContainsFunc(r.Retiring, func(v string) bool { return Names(entries, v) }) {
+	owners := movedOwners(obj.GetOwnerReferences(), r.Owners)
+	named := r.ownKind() && slices.ContainsFunc(r.Owners.Retiring, func(v string) bool { return Names(obj.GetManagedFields(), v) })
+	if r.OnlyNamed && !named && owners == nil {
 		return nil
 	}
-	if err := r.judge(ctx, obj); err != nil {
-		return err
-	}
-	// Without a webhook all entries move, also those of versions that stay: one
-	// that lacks a field which the storage version defaults would wipe them all.
-	moved, err := moveEntries(entries, r.Kind.Resource.WithVersion(r.Storage).GroupVersion(), func(version string) bool {
-		return !r.Converted || slices.Contains(r.Retiring, version)
-	})
-	if err != nil {
-		return objectError{err}
-	}
-	patch := rewritePatch(obj.GetResourceVersion(), moved)
 	if err := r.awaitTurn(ctx); err != nil {
 		return err
 	}
-	_, err = r.Kind.Patch(ctx, r.Storage, cache.MetaObjectToName(obj), patch, false)
-	if apierrors.IsInvalid(err) {
-		return r.fallBack(ctx, obj, patch, err)
+	views := &views{run: r, obj: obj}
+	entries, err := r.movedEntries(ctx, views)
+	if err != nil {
+		return err
 	}
+	patch := rewritePatch(obj.GetResourceVersion(), entries, owners)
+	if err = r.try(ctx, views, patch); err == nil && r.Trial {
+		return nil
+	}
+	var written *metav1.PartialObjectMetadata
+	if err == nil {
+		written, err = r.Kind.Patch(ctx, r.Storage, views.name(), patch)
+	}
+	if objects.CauseOf(err) == objects.Schema && !r.Trial {
+		written, err = r.fallBack(ctx, views, patch, err)
+	}
+	if err != nil || owners == nil {
+		return err
+	}
+
+	// The write that changes a reference comes to own it. This one gives it back.
+	if entries == nil {
+		entries = obj.GetManagedFields()
+	}
+	_, err = r.Kind.Patch(ctx, r.Storage, views.name(), rewritePatch(written.ResourceVersion, entries, nil))
 	return err
 }
 
-// rewritePatch changes no content. The lock ties it to the object that was judged,
-// and to the managedFields that it replaces.
-func rewritePatch(resourceVersion string, entries []metav1.ManagedFieldsEntry) []byte {
+// ownKind reports whether the versions that retire are those of the objects themselves.
+func (r *run) ownKind() bool {
+	return r.Owners.Kind == schema.GroupKind{Group: r.CRD.Spec.Group, Kind: r.CRD.Spec.Names.Kind}
+}
+
+// movedEntries returns an object's managedFields as they are to be written, or nil
+// if they stay as they are.
+func (r *run) movedEntries(ctx context.Context, views *views) ([]metav1.ManagedFieldsEntry, error) {
+	entries, to := views.obj.GetManagedFields(), r.Kind.Resource.WithVersion(r.Storage).GroupVersion()
+	retires := func(entry metav1.ManagedFieldsEntry) bool {
+		return r.ownKind() && slices.Contains(r.Owners.Retiring, VersionOf(entry))
+	}
+	var failure error
+	move := func(keep func(metav1.ManagedFieldsEntry) bool) ([]metav1.ManagedFieldsEntry, error) {
+		moved, err := moveEntries(entries, to, func(entry *metav1.ManagedFieldsEntry) bool {
+			// Without a webhook all entries move, also those of versions that stay: one
+			// that lacks a field which the storage version defaults would wipe them all.
+			if keep(*entry) || r.converted && !retires(*entry) {
+				return false
+			}
+			if r.converted && !r.Trial && slices.Contains(r.Old, VersionOf(*entry)) {
+				failure = cmp.Or(failure, r.followRenames(ctx, views, entry))
+			}
+			return true
+		})
+		if err != nil {
+			return nil, objectError{err}
+		}
+		return moved, failure
+	}
+
+	// Helm's entry is all that tells which version its release holds the object in.
+	if release, helm := ownership.HelmRelease(views.obj); release != "" && VersionOf(helm) != r.Storage && (r.KeepHelm || !retires(helm)) {
+		moved, err := move(func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == helm.Manager })
+		if err != nil {
+			return nil, err
+		}
+		answer, err := r.Kind.DryRun(ctx, r.Storage, views.name(), rewritePatch(views.obj.GetResourceVersion(), moved, nil))
+		if err == nil && keepsManagers(entries, answer.GetManagedFields()) {
+			return moved, nil
+		}
+	}
+	return move(func(metav1.ManagedFieldsEntry) bool { return false })
+}
+
+// movedOwners returns references with those to retiring versions moved, or nil if there are none.
+func movedOwners(references []metav1.OwnerReference, owners plan.Owners) []metav1.OwnerReference {
+	var moved []metav1.OwnerReference
+	for i, reference := range references {
+		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
+		if kind.GroupKind() == owners.Kind && slices.Contains(owners.Retiring, kind.Version) {
+			if moved == nil {
+				moved = slices.Clone(references)
+			}
+			moved[i].APIVersion = owners.Kind.WithVersion(owners.Successor).GroupVersion().String()
+		}
+	}
+	return moved
+}
+
+// rewritePatch changes no content. The lock ties it to the object that was tried,
+// and to the lists that it replaces.
+func rewritePatch(resourceVersion string, entries []metav1.ManagedFieldsEntry, owners []metav1.OwnerReference) []byte {
 	var patch struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 	}
-	patch.Metadata.ResourceVersion, patch.Metadata.ManagedFields = resourceVersion, entries
+	patch.Metadata = metav1.ObjectMeta{ResourceVersion: resourceVersion, ManagedFields: entries, OwnerReferences: owners}
 	encoded, _ := json.Marshal(patch)
 	return encoded
 }
 
-// judge stops the pass at an object that would lose a field. It may have gained
-// the field since the check.
-func (r *run) judge(ctx context.Context, obj metav1.Object) error {
-	for i, version := range r.Judge {
-		view, _ := obj.(*unstructured.Unstructured)
-		if i > 0 {
-			var err error
-			if view, err = r.reread(ctx, obj, version); err != nil {
-				return err
-			}
-		}
-		if blockers := r.Blockers(view); len(blockers) > 0 {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.outcome.Blockers = blockers
-			return errBlocked
-		}
-	}
-	return nil
+// views has one state of an object, as seen through each version that was asked for.
+type views struct {
+	run  *run
+	obj  metav1.Object
+	seen map[string]*unstructured.Unstructured
 }
 
-// reread returns the same state of obj as seen through another version.
-func (r *run) reread(ctx context.Context, obj metav1.Object, version string) (*unstructured.Unstructured, error) {
-	view, err := r.Kind.Find(ctx, version, cache.MetaObjectToName(obj))
-	if err == nil && (view == nil || view.GetResourceVersion() != obj.GetResourceVersion()) {
-		err = errChanged
+func (v *views) name() cache.ObjectName { return cache.MetaObjectToName(v.obj) }
+
+func (v *views) through(ctx context.Context, version string) (*unstructured.Unstructured, error) {
+	if whole, ok := v.obj.(*unstructured.Unstructured); ok && version == v.run.Storage {
+		return whole, nil
 	}
-	return view, err
-}
-
-// fallBack rewrites an object that the storage version finds invalid through an
-// old version, where that costs it neither a field nor an owner.
-func (r *run) fallBack(ctx context.Context, obj metav1.Object, patch []byte, invalid error) error {
-	r.mu.Lock()
-	r.outcome.NeedsOld = true
-	r.mu.Unlock()
-
-	whole, err := r.reread(ctx, obj, r.Storage)
+	if view := v.seen[version]; view != nil {
+		return view, nil
+	}
+	view, err := v.run.Kind.Find(ctx, version, v.name())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	name := cache.MetaObjectToName(obj)
-	for _, version := range r.Fallback {
-		if !r.Fits(whole, version) {
-			continue
-		}
-		result, err := r.Kind.Patch(ctx, version, name, patch, true)
-		if apierrors.IsInvalid(err) || err == nil && !keepsManagers(obj.GetManagedFields(), result.ManagedFields) {
-			continue
-		}
-		if err == nil {
-			_, err = r.Kind.Patch(ctx, version, name, patch, false)
-		}
-		return err
+	if view == nil || view.GetResourceVersion() != v.obj.GetResourceVersion() {
+		return nil, errChanged
 	}
-	return invalid
-}
-
-func keepsManagers(before, after []metav1.ManagedFieldsEntry) bool {
-	for _, entry := range before {
-		if !slices.ContainsFunc(after, func(e metav1.ManagedFieldsEntry) bool { return sameManager(e, entry) }) {
-			return false
-		}
+	if v.seen == nil {
+		v.seen = map[string]*unstructured.Unstructured{}
 	}
-	return true
+	v.seen[version] = view
+	return view, nil
 }
 
 // pauseAll makes every writer yield to a server that is overloaded.

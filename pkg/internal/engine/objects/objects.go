@@ -96,15 +96,23 @@ func (k Kind) Find(ctx context.Context, version string, name cache.ObjectName) (
 }
 
 // Patch sends a merge patch for one object through version.
-func (k Kind) Patch(ctx context.Context, version string, name cache.ObjectName, patch []byte, dryRun bool) (*metav1.PartialObjectMetadata, error) {
+func (k Kind) Patch(ctx context.Context, version string, name cache.ObjectName, patch []byte) (*metav1.PartialObjectMetadata, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	opts := metav1.PatchOptions{FieldManager: stamp.FieldManager}
-	if dryRun {
-		opts.DryRun = []string{metav1.DryRunAll}
-	}
 	obj, err := k.Metadata.Resource(k.Resource.WithVersion(version)).Namespace(name.Namespace).
-		Patch(ctx, name.Name, types.MergePatchType, patch, opts)
+		Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: stamp.FieldManager})
+	if err != nil {
+		return nil, k.discreet("patch", err)
+	}
+	return obj, nil
+}
+
+// DryRun returns the object as it would be after a merge patch through version.
+func (k Kind) DryRun(ctx context.Context, version string, name cache.ObjectName, patch []byte) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	obj, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).Namespace(name.Namespace).
+		Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: stamp.FieldManager, DryRun: []string{metav1.DryRunAll}})
 	if err != nil {
 		return nil, k.discreet("patch", err)
 	}

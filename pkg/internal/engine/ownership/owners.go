@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,8 +29,8 @@ func Owner(live, manifest *metav1.ObjectMeta) string {
 		return "Flux HelmRelease " + qualified(labels, "helm.toolkit.fluxcd.io/")
 	case labels["kustomize.toolkit.fluxcd.io/name"] != "":
 		return "Flux Kustomization " + qualified(labels, "kustomize.toolkit.fluxcd.io/")
-	case notes["meta.helm.sh/release-name"] != "":
-		return "Helm release " + qualified(notes, "meta.helm.sh/release-")
+	case notes[helmPrefix+"name"] != "":
+		return "Helm release " + qualified(notes, helmPrefix)
 	case notes["argocd.argoproj.io/tracking-id"] != "":
 		application, _, _ := strings.Cut(notes["argocd.argoproj.io/tracking-id"], ":")
 		return "Argo CD application " + application
@@ -42,6 +43,20 @@ func Owner(live, manifest *metav1.ObjectMeta) string {
 		return "the Operator Lifecycle Manager (OLM)"
 	case labels["addonmanager.kubernetes.io/mode"] != "":
 		return "the addon manager"
+	case labels["karmada.io/managed"] == "true":
+		return "Karmada"
+	case notes["objectset.rio.cattle.io/owner-gvk"] != "":
+		// Rancher's apply library, which k3s and RKE2 deploy their addons with.
+		_, kind, _ := strings.Cut(notes["objectset.rio.cattle.io/owner-gvk"], "Kind=")
+		return strings.TrimSpace("the k3s or Rancher " + cmp.Or(kind, "object set") + " " + qualified(notes, "objectset.rio.cattle.io/owner-"))
+	case notes["objectset.rio.cattle.io/id"] != "":
+		return "the Rancher object set " + notes["objectset.rio.cattle.io/id"]
+	case labels["applyset.kubernetes.io/part-of"] != "":
+		return "the ApplySet " + labels["applyset.kubernetes.io/part-of"]
+	case labels["kapp.k14s.io/app"] != "":
+		return "the kapp application " + labels["kapp.k14s.io/app"]
+	case notes["config.k8s.io/owning-inventory"] != "":
+		return "the kpt or Config Sync inventory " + notes["config.k8s.io/owning-inventory"]
 	case len(live.OwnerReferences) > 0:
 		return fmt.Sprintf("%s %s (an ownerReference)", live.OwnerReferences[0].Kind, live.OwnerReferences[0].Name)
 	}

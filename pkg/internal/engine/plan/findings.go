@@ -1,60 +1,63 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// Blocker returns a finding about desired as a whole that keeps it, and so its
-// revision, off a member.
-func Blocker(desired *manifest.CRD, rule v1alpha1.Rule, message string) v1alpha1.Finding {
+// blocker returns a finding about desired as a whole.
+func blocker(desired *manifest.CRD, rule v1alpha1.Rule, message string) v1alpha1.Finding {
 	return compat.NewFinding(desired, rule, v1alpha1.SeverityBlocker, "", "", message)
 }
 
-// Weigh adds findings as the set's policy and waivers judge them. A blocker
-// among them withdraws the write.
-func (d *Decision) Weigh(set Set, findings ...v1alpha1.Finding) {
-	findings = compat.Decide(findings, set.Policy.Upgrade, set.Waivers)
-	if len(findings) == 0 || findings[0].Severity != v1alpha1.SeverityBlocker {
-		d.Findings = append(d.Findings, findings...)
-		return
+func (s Set) waives(f v1alpha1.Finding) bool {
+	return slices.ContainsFunc(s.Waivers, func(w v1alpha1.Waiver) bool { return w.ID == f.ID })
+}
+
+// spare picks the fields that may go without being kept for a check: those whose
+// finding is waived in one of the versions, and a status that a controller reports.
+func (o Observation) spare(rule v1alpha1.Rule, versions ...string) shape.Spare {
+	// A step may keep the result, and should not keep the live schemas with it.
+	desired, set, reported := o.Desired, o.Set, hasStatus(findVersion(&o.Live.Spec, StorageVersion(&o.Live.Spec)))
+	return func(path fieldpath.Path) bool {
+		return reported && path.InStatus() || slices.ContainsFunc(versions, func(version string) bool {
+			return set.waives(compat.NewFinding(desired, rule, "", version, string(path), ""))
+		})
 	}
-	d.Findings = append(findings, d.Findings...)
-	d.State, d.Message = v1alpha1.StateBlocked, findings[0].Message
-	d.Established = d.Established && d.Action == ActionNone
-	d.Contested = d.Contested || findings[0].Rule == v1alpha1.RuleConflict
-	d.Write, d.Job = nil, Job{}
 }
 
-// Blocked reports whether a finding has withdrawn the write.
-func (d *Decision) Blocked() bool { return d.State == v1alpha1.StateBlocked }
-
-// Pertinent leaves out the findings that the way to the revision takes care of.
-func Pertinent(set Set, d Decision, findings []v1alpha1.Finding) []v1alpha1.Finding {
-	return slices.DeleteFunc(findings, func(f v1alpha1.Finding) bool {
-		switch f.Rule {
-		case v1alpha1.RuleSubresourceAdded:
-			return set.StatusGate != nil
-		case v1alpha1.RuleVersionRemoved, v1alpha1.RuleDowngrade:
-			// These were judged at the start. Since then, a bridge may have served a
-			// version that the revision never did.
-			return d.Resumed
-		}
-		return false
-	})
-}
-
-// immutableChanges finds what no server lets an update change. It comes before
-// the dry run, which would only say so less clearly.
-func immutableChanges(in Input) []v1alpha1.Finding {
-	want := in.Desired.Object().Spec
-	if in.Live == nil || in.Live.Spec.Scope == want.Scope && in.Live.Spec.Names.Kind == want.Names.Kind || !established(in.Live) {
+// conflicts finds what rules out any write: another owner, or a change that no
+// server allows. The dry run would only say the latter less clearly.
+func conflicts(o Observation) []v1alpha1.Finding {
+	want := o.Desired.Object()
+	if conflict := o.Set.Conflict(o.Set.Policy.Adoption, &want.ObjectMeta, o.liveMeta()); conflict != "" {
+		return []v1alpha1.Finding{blocker(o.Desired, v1alpha1.RuleConflict, conflict)}
+	}
+	if o.Live == nil || o.Live.Spec.Scope == want.Spec.Scope && o.Live.Spec.Names.Kind == want.Spec.Names.Kind || !established(o.Live) {
 		return nil
 	}
-	return slices.DeleteFunc(compat.Compare(in.Live, in.Desired).Findings(), func(f v1alpha1.Finding) bool {
+	return slices.DeleteFunc(compat.Compare(o.Live, o.Desired).Findings(), func(f v1alpha1.Finding) bool {
 		return f.Rule != v1alpha1.RuleImmutableChange
 	})
+}
+
+// takeover warns of taking a CRD from another tool. It is not weighed: under Strict
+// it would be a blocker that nothing can waive.
+func takeover(o Observation) []v1alpha1.Finding {
+	if o.Live == nil || o.stamp().Set == o.Set.Set {
+		return nil
+	}
+	owner := ownership.Owner(o.liveMeta(), &o.Desired.Object().ObjectMeta)
+	if owner == "" {
+		return nil
+	}
+	return []v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleConflict, v1alpha1.SeverityWarning, "", "", fmt.Sprintf(
+		"taken from %s, which can still delete it, and all its objects with it; have it let go of the CRD", owner))}
 }

@@ -4,30 +4,37 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 )
 
 // gated returns the existing versions on which the revision would enable the
 // status subresource, if the set has a gate for that.
-func gated(in Input) []string {
-	if in.Set.StatusGate == nil || in.Live == nil {
+func gated(o Observation) []string {
+	if o.Set.StatusGate == nil || o.Live == nil {
 		return nil
 	}
-	if last := stamp.Read(&in.Live.ObjectMeta); last.Digest == in.Desired.Digest() && last.Finished() {
+	if last := o.stamp(); last.Digest == o.Desired.Digest() && last.Finished() {
 		return nil // The gate has been passed, and this is drift.
 	}
 	var versions []string
-	for _, want := range in.Desired.Object().Spec.Versions {
-		if live := findVersion(&in.Live.Spec, want.Name); live != nil && hasStatus(&want) && !hasStatus(live) {
+	for _, want := range o.Desired.Object().Spec.Versions {
+		if live := findVersion(&o.Live.Spec, want.Name); live != nil && hasStatus(&want) && !hasStatus(live) {
 			versions = append(versions, want.Name)
 		}
 	}
 	return versions
 }
 
+// awaitGate keeps all of the revision but the status subresource, which the
+// controller that still runs would not write to.
+func (r route) awaitGate() *stop {
+	if len(r.gated) == 0 {
+		return nil
+	}
+	return &stop{stage: Hold, spec: r.want, cause: AwaitingGate, subject: r.Facts.Gate.Awaited}
+}
+
 func hasStatus(version *apiextensionsv1.CustomResourceDefinitionVersion) bool {
-	return version.Subresources != nil && version.Subresources.Status != nil
+	return version != nil && version.Subresources != nil && version.Subresources.Status != nil
 }
 
 func withoutStatus(spec apiextensionsv1.CustomResourceDefinitionSpec, versions []string) apiextensionsv1.CustomResourceDefinitionSpec {

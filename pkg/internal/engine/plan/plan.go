@@ -1,87 +1,56 @@
-// Package plan decides what to do about one CRD on one member. It is pure: the
-// hub, the command line and the library gather the facts and all ask here.
+// Package plan decides what to do next about one CRD on one member. It is pure:
+// the hub, the command line and the library all call [Next], fetch the facts that
+// it asks for, and run the step that it ends with.
+//
+// route.go lists the legs of the way to a revision, each step is a type, and
+// guard.go is the one place at which a step is let through.
 package plan
 
 import (
-	"fmt"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// Action is what a revision does to a CRD's content.
-type Action string
+// Next returns the verdict on an observation, or else the question that has to be
+// answered first. The caller adds the answer to the observation, and calls again.
+func Next(o Observation) (Verdict, Question) {
+	switch {
+	case o.Desired == nil:
+		return leave(o)
+	case o.Live != nil && o.Live.DeletionTimestamp != nil:
+		return terminating(o), nil
+	case o.Set.outdated(o.stamp()):
+		return Verdict{Action: ActionNone, Standing: Standing{Established: established(o.Live)}}, nil
+	}
+	if obstacle := conflicts(o); len(obstacle) > 0 {
+		return refused(o, obstacle), nil
+	}
+	if step, hidden := uncover(o, o.Former); hidden {
+		// The check would not see these fields, and so pass a revision that drops them.
+		return Verdict{Action: ActionUpdate, Step: step, Motive: Protect, Rival: rival(o), Standing: Standing{Cause: Uncovering}}, nil
+	}
 
-// The actions. Stamping a CRD whose content is right already is ActionNone.
-const (
-	ActionNone   Action = "none"
-	ActionCreate Action = "create"
-	ActionUpdate Action = "update"
-)
-
-// Set holds what is the same for all of a set's CRDs.
-type Set struct {
-	ownership.Contender
-	Policy     v1alpha1.Policy
-	Waivers    []v1alpha1.Waiver
-	StatusGate *v1alpha1.StatusGate
-	// Origin and ChangeCause are stamped on the CRDs that the revision changes.
-	Origin, ChangeCause string
-	// Writer names the hub that keeps the set, and is "" for anything but a hub.
-	Writer string
-}
-
-// Input is all that a decision depends on.
-type Input struct {
-	Set     Set
-	Desired *manifest.CRD
-	// Live is normalized, and nil where the CRD does not exist.
-	Live *apiextensionsv1.CustomResourceDefinition
-	// Delivered says that Desired has been seen in place, which tells a deleted
-	// CRD from a new one.
-	Delivered bool
-	Facts     Facts
-	// DryRun is nil until the write of an earlier decision has been tried.
-	DryRun *DryRun
-}
-
-// Decision is the next thing to do about a CRD.
-type Decision struct {
-	Action Action
-	// Write is the object to create or update, or nil. It shares its schemas with
-	// the bundle, and carries the resourceVersion that the decision rests on.
-	Write *apiextensionsv1.CustomResourceDefinition
-	// ChangesSpec is false for a Write that touches only metadata.
-	ChangesSpec bool
-	// Job is the work on the objects that follows Write.
-	Job Job
-	// State and Message describe the CRD once Write is done.
-	State   v1alpha1.State
-	Message string
-	// Established says that the CRD serves the revision once Write is done.
-	Established bool
-	// Begun says that this content was written here before, so that Write
-	// finishes or repairs it rather than bringing something new.
-	Begun bool
-	// Resumed says that the way to this content was taken, and not gone to the end.
-	Resumed bool
-	// Drifted says that Write undoes somebody else's change.
-	Drifted bool
-	// ClaimsNames says that the server has yet to accept the CRD's names.
-	ClaimsNames bool
-	// Terminating says that the CRD has to be gone before it can be created.
-	Terminating bool
-	// Contested says that the CRD waits for one that the set does not control.
-	Contested bool
-	// Steps says in words what is left to do, Write included.
-	Steps    []string
-	Findings []v1alpha1.Finding
+	r, question := newRoute(o)
+	if question != nil {
+		return Verdict{}, question
+	}
+	verdict, question := r.verdict()
+	if question == nil {
+		verdict, question = r.guard(verdict)
+	}
+	switch {
+	case question != nil:
+		return Verdict{}, question
+	case verdict.Blocked():
+		return protect(o, verdict), nil
+	case verdict.Motive == Repair:
+		return keepTruce(o, verdict)
+	}
+	return verdict, nil
 }
 
 // Settled reports whether a CRD's metadata proves that there is nothing to do.
@@ -94,51 +63,33 @@ func Settled(set Set, desired *manifest.CRD, live *metav1.ObjectMeta, serverVers
 	return s.Set == set.Set && s.Digest == desired.Digest() && s.Intact(live) &&
 		(s.Unfinished == "" || s.Unfinished == stamp.Unmigrated && leaves) &&
 		(s.Unsupported.Fields == "" || s.Unsupported.ServerVersion == serverVersion) &&
+		(set.Version == nil || s.Version == set.Version.String()) &&
 		contains(live.Labels, want.Labels) && contains(live.Annotations, want.Annotations) &&
 		set.Conflict(set.Policy.Adoption, &want.ObjectMeta, live) == ""
 }
 
-// Decide returns the next step towards in.Desired.
-func Decide(in Input) Decision {
-	if in.Live != nil && in.Live.DeletionTimestamp != nil {
-		return Decision{
-			Action:      ActionCreate,
-			Terminating: true,
-			Contested:   stamp.Read(&in.Live.ObjectMeta).Set == "",
-			State:       v1alpha1.StateProgressing,
-			Message:     "terminating; it is created again once it is gone",
-		}
-	}
-	r := newRetirement(in)
-	r.lossy = r.findLossy()
-	next := r.stage()
-	d := propose(r, next)
-	d.Steps = steps(r, d)
-	if in.DryRun != nil {
-		d.Weigh(in.Set, UnsupportedFindings(in.Desired, in.DryRun.Unsupported)...)
-	}
-	want, live := &in.Desired.Object().ObjectMeta, in.liveMeta()
-	if conflict := in.Set.Conflict(in.Set.Policy.Adoption, want, live); conflict != "" {
-		d.Weigh(in.Set, Blocker(in.Desired, v1alpha1.RuleConflict, conflict))
-		return d
-	}
-	if live != nil && stamp.Read(live).Set != in.Set.Set {
-		// This is not weighed: under Strict it would be a blocker that nothing can waive.
-		if owner := ownership.Owner(live, want); owner != "" {
-			d.Findings = append(d.Findings, compat.NewFinding(in.Desired, v1alpha1.RuleConflict, v1alpha1.SeverityWarning, "", "", fmt.Sprintf(
-				"taken from %s, which can still delete it, and all its objects with it; have it let go of the CRD", owner)))
-		}
-	}
-	d.Weigh(in.Set, immutableChanges(in)...)
-	if next.refusal != "" {
-		d.Weigh(in.Set, Blocker(in.Desired, v1alpha1.RuleRejected, next.refusal))
-	}
-	return d
+// outdated reports whether a later release of the set's own has written the CRD.
+func (s Set) outdated(mark stamp.Stamp) bool {
+	installed, err := version.ParseSemantic(mark.Version)
+	return err == nil && s.Version != nil && mark.Set == s.Set && s.Version.LessThan(installed)
 }
 
-func (in Input) liveMeta() *metav1.ObjectMeta {
-	if in.Live == nil {
-		return nil
+func terminating(o Observation) Verdict {
+	cause := Terminating
+	if o.stamp().Set == "" {
+		cause = TerminatingUnwatched
 	}
-	return &in.Live.ObjectMeta
+	return Verdict{Action: ActionCreate, Standing: Standing{Cause: cause}}
+}
+
+// refused is the verdict on a CRD that no route leads to.
+func refused(o Observation, blockers []v1alpha1.Finding) Verdict {
+	v := Verdict{Action: ActionUpdate}
+	switch want := o.Desired.Object(); {
+	case o.Live == nil:
+		v.Action = ActionCreate
+	case sameSpec(keepInjected(want.Spec, o.Live), o.Live.Spec) && contains(o.Live.Labels, want.Labels) && contains(o.Live.Annotations, want.Annotations):
+		v.Action, v.Established = ActionNone, established(o.Live)
+	}
+	return v.weigh(o.Set, blockers...)
 }

@@ -1,165 +1,180 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
-// Facts are what the route to a revision depends on besides the CRDs. The zero
-// value is the cautious one, and is what a process that has just started knows.
-type Facts struct {
-	// Converts says that the live CRD's webhook has been seen to convert.
-	Converts bool
-	// Rewritten says that a first pass over the objects has come through.
-	Rewritten bool
-	// NeedsOld says that some object is accepted only through an old version.
-	NeedsOld bool
-	// Quiet says that the live versions have been as they are for the settling
-	// time, so that no request from before is in flight.
-	Quiet bool
-	// Named has the retiring versions that managedFields name. It is needed only
-	// where Unknowns asks for it, and has to be found out after Quiet.
-	Named []string
-	// GateWait says what the status gate is waiting for, or is "" if it is open.
-	GateWait string
+// legs are the parts of the way from an established CRD to a revision, in order.
+// Each returns the stop that it has come to, or nil if it has nothing left to do.
+// All follow from what the cluster shows, so a process can be killed between any two.
+var legs = []func(route) *stop{
+	route.recallLosses,
+	route.obeyNever,
+	route.tryAddress,
+	route.awaitWebhook,
+	route.awaitHelm,
+	route.migrate,
+	route.retire,
+	route.fence,
+	route.awaitGate,
 }
 
-// Unknowns says which facts have to be found out before deciding.
-type Unknowns struct {
-	// Quiet asks for Facts.Quiet.
-	Quiet bool
-	// Named lists the versions to look for in managedFields.
-	Named []string
-	// Gate asks for Facts.GateWait.
-	Gate bool
+// stop is a form for the CRD to take, and the work to do once it has.
+type stop struct {
+	stage   Stage
+	spec    crdSpec
+	cause   Cause
+	subject string
+	// work is nil where the stop waits for something outside crdfleet.
+	work Step
+	// webhook, if set, stands in for the stamp's record of the conversion webhook.
+	webhook *webhookRecord
+	// notes are shown as they are, whatever the policy.
+	notes []v1alpha1.Finding
+
+	// A leg that sets one of these has come to no form at all.
+	ask     Question
+	refusal []v1alpha1.Finding
+	verdict *Verdict
 }
 
-// Needs returns what Decide has to be told about in.
-func Needs(in Input) Unknowns {
-	r := newRetirement(in)
-	needs := Unknowns{Quiet: r.migrates || len(r.retiring) > 0, Gate: len(gated(in)) > 0}
-	switch {
-	case r.migrates:
-	case in.Set.Policy.Migration == v1alpha1.MigrationNever:
-		needs.Named = r.lacking
+// route is how a revision differs from the live CRD.
+type route struct {
+	Observation
+	// want is the desired spec, with what others have injected, and what a gate holds back.
+	want crdSpec
+	// gated has the versions whose status subresource waits.
+	gated []string
+	// from and to are the live and the desired storage version.
+	from, to string
+	// stale versions may hold objects, and are not to.
+	stale []string
+	// lacking versions are live and not desired.
+	lacking []string
+	// retiring versions are those, and the ones that stop being served.
+	retiring []string
+	// defaults has the stored versions' defaults that change under existing objects.
+	defaults map[string][]fieldpath.Path
+	// rewrites says that every object is to be rewritten.
+	rewrites bool
+	// doomed has, for each desired version, the fields that objects can hold now and not then.
+	doomed map[string][]fieldpath.Path
+}
+
+func newRoute(o Observation) (route, Question) {
+	r := route{Observation: o, want: keepInjected(o.Desired.Object().Spec, o.Live)}
+	if r.gated = gated(o); len(r.gated) > 0 && o.Facts.Gate == nil {
+		return r, AskGate{}
+	} else if len(r.gated) > 0 && o.Facts.Gate.Open {
+		r.gated = nil
+	}
+	r.want = withoutStatus(r.want, r.gated)
+	r.to = StorageVersion(&r.want)
+	r.from = r.to
+	if !established(o.Live) {
+		return r, nil
+	}
+
+	r.from = StorageVersion(&o.Live.Spec)
+	r.stale = without(o.Live.Status.StoredVersions, r.to)
+	r.lacking = without(versionNames(&o.Live.Spec), versionNames(&r.want)...)
+	r.retiring = union(r.lacking, without(r.inService(), append(ServedVersions(&r.want), r.to)...))
+	r.defaults = r.changingDefaults()
+	if r.rewrites = r.mustRewrite(); !r.rewrites && (len(r.defaults) > 0 || len(r.retiring) > 0 && !r.unused()) {
+		census := o.Facts.Census
+		if census == nil {
+			return r, AskCensus{Versions: r.retiring}
+		}
+		if census.Err == nil && census.Objects == 0 {
+			r.defaults = nil
+		}
+		// Moving an object's managedFields stores it anew, and has to be judged as that.
+		r.rewrites = !r.never() && (len(r.defaults) > 0 || len(census.Named) > 0 || census.Err != nil)
+	}
+	r.doomed = r.doomedFields()
+	return r, nil
+}
+
+// inService returns the versions that are served, or would be but for a migration under way.
+func (r route) inService() []string {
+	versions, mark := ServedVersions(&r.Live.Spec), r.stamp()
+	if mark.Unfinished == stamp.Migrating {
+		versions = union(versions, r.stale)
+	}
+	return union(versions, intersect(mark.Closed, versionNames(&r.Live.Spec)))
+}
+
+// mustRewrite reports whether the CRDs alone show that objects have to be rewritten.
+// Before a version goes they always are: status.storedVersions may have been trimmed
+// by hand, and nothing that a client can see tells how an object is stored.
+func (r route) mustRewrite() bool {
+	switch removes := len(r.lacking) > 0 && !r.unused(); r.Set.Policy.Migration {
+	case v1alpha1.MigrationNever:
+		return false
+	case v1alpha1.MigrationOnRemoval:
+		return removes || len(intersect(r.stale, r.retiring)) > 0
 	default:
-		needs.Named = r.retiring
+		return removes || len(r.stale) > 0
 	}
-	return needs
 }
 
-// JobKind is a kind of work on a CRD's objects.
-type JobKind int
+func (r route) never() bool { return r.Set.Policy.Migration == v1alpha1.MigrationNever }
 
-const (
-	// JobNone leaves the objects alone.
-	JobNone JobKind = iota
-	// JobProbe tries the conversion webhook.
-	JobProbe
-	// JobRewrite is a first pass over the objects. It proves nothing, since
-	// requests from before the last write may still land.
-	JobRewrite
-	// JobFinish waits until the CRD is quiet, rewrites every object, and trims
-	// status.storedVersions.
-	JobFinish
-	// JobSettle only waits until the CRD is quiet.
-	JobSettle
-)
-
-// Job is the work that follows a decision's write.
-type Job struct {
-	Kind JobKind
-	// Storage is the version that objects are to be in.
-	Storage string
-	// Reencode says that every object is rewritten, and not only those whose
-	// managedFields name a retiring version.
-	Reencode bool
-	// Old has the stale and the retiring versions, and Retiring the latter.
-	Old, Retiring []string
-	// Judge has the versions that each object is read through, and judged in,
-	// before it is rewritten.
-	Judge []string
+// unused reports whether no client can ever have reached the retiring versions.
+func (r route) unused() bool {
+	return r.Live.Generation == 1 && len(r.open()) == 0 && !slices.Contains(r.retiring, r.from)
 }
 
-// stage is the next stop on the way to a revision.
-type stage struct {
-	spec apiextensionsv1.CustomResourceDefinitionSpec
-	// job is JobNone at the last stop.
-	job Job
-	// refusal, if not empty, says why the policy allows no way at all.
-	refusal string
-}
+// open returns the retiring versions that clients can still write through.
+func (r route) open() []string { return intersect(r.retiring, ServedVersions(&r.Live.Spec)) }
 
-// stage picks the next stop from what the cluster shows, so a process can be
-// killed between any two:
-//
-//	hold     the new version is served, the old one stored, until conversion works
-//	open     the new version is stored, the old ones still served; first pass
-//	closed   the old ones are not served; settle, last pass, trim storedVersions
-//	final    the desired CRD
-func (r retirement) stage() stage {
-	job := Job{Storage: r.to, Reencode: r.migrates, Old: union(r.stale, r.retiring), Retiring: r.retiring}
-	if r.Set.Policy.Migration == v1alpha1.MigrationNever {
-		if inUse := intersect(r.lacking, union(r.stale, r.Facts.Named)); len(inUse) > 0 {
-			return stage{spec: *r.want, refusal: fmt.Sprintf(
-				"%s cannot go while objects may be stored in it or name it in managedFields, and the migration policy is Never; allow OnRemoval, or keep the version",
-				strings.Join(inUse, ", "))}
+// next returns the stop of the first leg that has one.
+func (r route) next() stop {
+	if established(r.Live) {
+		for _, leg := range legs {
+			if s := leg(r); s != nil {
+				return *s
+			}
 		}
 	}
-	switch {
-	case r.from != r.to && r.converts() && !r.Facts.Converts:
-		job.Kind, job.Old = JobProbe, []string{r.from}
-		return stage{spec: r.bridge(r.from, r.open()...), job: job}
-	case r.migrates:
-		return r.migration(job)
-	case len(r.Facts.Named) > 0 || len(r.lacking) > 0:
-		return r.sweep(job)
-	}
-	return stage{spec: *r.want}
+	return stop{stage: Final, spec: r.want}
 }
 
-func (r retirement) migration(job Job) stage {
-	job.Judge = r.lossy
-	serve, first := r.open(), !r.Facts.Rewritten || r.from != r.to
-	// Judging needs the old versions, and so do objects that only those accept.
-	// They then stay served through the last pass, and closing takes a second wait.
-	careful := len(job.Judge) > 0 || r.Facts.NeedsOld
-	if careful {
-		serve = union(serve, job.Judge)
-	}
-	if r.Facts.NeedsOld {
-		serve = job.Old
-	}
-	job.Kind = JobFinish
-	if first && len(serve) > 0 {
-		job.Kind = JobRewrite
-	} else if !careful {
-		serve = nil
-	}
-	return stage{spec: r.bridge(r.to, serve...), job: job}
-}
-
-// sweep retires versions that hold no objects, and may be named in managedFields.
-// Finding none proves nothing until the versions are closed and the CRD is quiet.
-func (r retirement) sweep(job Job) stage {
-	var serve []string
-	switch {
-	case len(r.Facts.Named) > 0:
-		job.Kind = JobRewrite
-		if !r.Facts.Rewritten {
-			serve = r.open()
-		}
-		if r.Facts.NeedsOld {
-			serve = r.retiring
-		}
-	case r.Facts.Quiet && len(intersect(r.open(), r.lacking)) == 0:
-		return stage{spec: *r.want}
+// verdict proposes the step that leads to the next stop, or else that stop's work.
+func (r route) verdict() (Verdict, Question) {
+	switch s := r.next(); {
+	case s.ask != nil:
+		return Verdict{}, s.ask
+	case s.refusal != nil:
+		return refused(r.Observation, s.refusal), nil
+	case s.verdict != nil:
+		return *s.verdict, nil
 	default:
-		job.Kind = JobSettle
+		v := r.approach(s)
+		if _, waits := v.Step.(Wait); waits && r.Timing.Source == FirstSight {
+			return Verdict{}, AskAge{}
+		}
+		v.Findings = slices.Concat(s.notes, takeover(r.Observation))
+		return v, nil
 	}
-	return stage{spec: r.bridge(r.to, serve...), job: job}
+}
+
+// settled returns work, or the wait for requests in flight that comes before it.
+func (o Observation) settled(work Step) Step {
+	if o.Timing.Settling > 0 {
+		return Wait{For: o.Timing.Settling, Settle: o.Set.Settle}
+	}
+	return work
+}
+
+// takenUp returns work, or a wait while a server may still prune by the former schemas.
+func (o Observation) takenUp(work Step) Step {
+	if o.Timing.Lag > 0 {
+		return Wait{For: o.Timing.Lag}
+	}
+	return work
 }

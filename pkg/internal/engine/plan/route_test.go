@@ -1,97 +1,175 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
+	"errors"
 	"testing"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/manifest"
-	"github.com/crdfleet/crdfleet/test/harness"
+	"github.com/crdfleet/crdfleet/pkg/compat"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 )
 
-// sketch builds a CRD from words such as "*v2" (stored), "-v1" (not served),
-// "v1+" (has a field that the others lack) and "webhook".
-func sketch(t *testing.T, words string) *manifest.CRD {
-	t.Helper()
-	crd := harness.CRD("example.com", "Widget")
-	crd.Spec.Versions = nil
-	for word := range strings.FieldsSeq(words) {
-		if word == "webhook" {
-			crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
-				ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new("https://127.0.0.1")}, ConversionReviewVersions: []string{"v1"},
-			}}
-			continue
-		}
-		one := harness.CRD("example.com", "Widget")
-		if strings.HasSuffix(word, "+") {
-			harness.WithField("colour", "string")(one)
-		}
-		version := one.Spec.Versions[0]
-		version.Name, version.Storage, version.Served = strings.Trim(word, "*-+"), word[0] == '*', word[0] != '-'
-		crd.Spec.Versions = append(crd.Spec.Versions, version)
-	}
-	bundle, err := manifest.New(crd)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return bundle.CRDs()[0]
-}
-
-func outline(d Decision) string {
-	if d.Blocked() {
-		return "blocked"
-	}
-	var words []string
-	for _, v := range d.Write.Spec.Versions {
-		words = append(words, map[[2]bool]string{{true, true}: "*", {false, false}: "-"}[[2]bool{v.Storage, v.Served}]+v.Name)
-	}
-	if usesWebhook(&d.Write.Spec) {
-		words = append(words, "webhook")
-	}
-	job := map[JobKind]string{JobNone: "done", JobProbe: "probe", JobRewrite: "rewrite", JobFinish: "finish", JobSettle: "settle"}[d.Job.Kind]
-	return fmt.Sprintf("%s: %s", strings.Join(words, " "), job)
-}
+const never, onRemoval = v1alpha1.MigrationNever, v1alpha1.MigrationOnRemoval
 
 func TestTheNextStageFollowsFromWhatTheClusterShows(t *testing.T) {
-	const never, onRemoval = v1alpha1.MigrationNever, v1alpha1.MigrationOnRemoval
-	named := []string{"v1"}
+	named, tried, moved := &Census{Objects: 1, Named: []string{"v1"}}, Progress{Objects: Tried}, Progress{Objects: Moved}
+	done := Progress{Objects: Cleared, Reowned: true}
 	for name, tc := range map[string]struct {
 		live, stored, desired string
 		policy                v1alpha1.MigrationPolicy
-		facts                 Facts
+		progress              Progress
+		census                *Census
+		quiet                 bool
 		want                  string
 	}{
-		"a removal begins with a bridge":            {"*v1", "v1", "*v2", "", Facts{}, "*v2 v1: rewrite"},
-		"the first pass closes the version":         {"*v2 v1", "v1 v2", "*v2", "", Facts{Rewritten: true}, "*v2 -v1: finish"},
-		"a restart does not open it again":          {"*v2 -v1", "v1 v2", "*v2", "", Facts{}, "*v2 -v1: finish"},
-		"once trimmed and quiet it goes":            {"*v2 -v1", "v2", "*v2", "", Facts{Quiet: true}, "*v2: done"},
-		"an empty list does not spare the wait":     {"*v2 v1", "v2", "*v2", "", Facts{Quiet: true}, "*v2 -v1: settle"},
-		"managedFields are repaired first":          {"*v2 v1", "v2", "*v2", "", Facts{Named: named}, "*v2 v1: rewrite"},
-		"a lossy version is served to be judged":    {"*v2 -v1+", "v1 v2", "*v2", "", Facts{}, "*v2 v1: rewrite"},
-		"and stays served through the last pass":    {"*v2 v1+", "v1 v2", "*v2", "", Facts{Rewritten: true}, "*v2 v1: finish"},
-		"so does one that objects need":             {"*v2 -v1", "v1 v2", "*v2", "", Facts{NeedsOld: true}, "*v2 v1: rewrite"},
-		"a webhook holds the switch":                {"*v1", "v1", "*v2 v1 webhook", "", Facts{}, "v2 *v1 webhook: probe"},
-		"until it works":                            {"v2 *v1 webhook", "v1", "*v2 v1 webhook", "", Facts{Converts: true}, "*v2 v1 webhook: finish"},
-		"a dropped webhook outlasts its objects":    {"*v2 v1+ webhook", "v1 v2", "*v2", "", Facts{}, "*v2 v1 webhook: rewrite"},
-		"Auto migrates what is merely left over":    {"*v2 v1", "v1 v2", "*v2 v1", "", Facts{}, "*v2 v1: finish"},
-		"OnRemoval does not":                        {"*v1", "v1", "*v2 v1", onRemoval, Facts{}, "*v2 v1: done"},
-		"but does for a version that goes":          {"*v2 v1", "v1 v2", "*v2 -v1", onRemoval, Facts{}, "*v2 v1: rewrite"},
-		"Never blocks a stored version's removal":   {"*v1", "v1", "*v2", never, Facts{}, "blocked"},
-		"and a named one's":                         {"*v2 v1", "v2", "*v2", never, Facts{Named: named}, "blocked"},
-		"an unused version is simply left unserved": {"*v2 v1", "v2", "*v2 -v1", "", Facts{}, "*v2 -v1: done"},
+		"a removal begins with a bridge":              {live: "*v1", stored: "v1", desired: "*v2", want: "*v2 v1: trial"},
+		"a trial comes before the first sweep":        {live: "*v2 v1", stored: "v1 v2", desired: "*v2", progress: tried, want: "*v2 v1: rewrite"},
+		"the first sweep closes the version":          {live: "*v2 v1", stored: "v1 v2", desired: "*v2", progress: moved, quiet: true, want: "*v2 -v1: finish"},
+		"the last one waits for requests in flight":   {live: "*v2 -v1", stored: "v1 v2", desired: "*v2", progress: moved, want: "*v2 -v1: wait"},
+		"a restart does not open it again":            {live: "*v2 -v1", stored: "v1 v2", desired: "*v2", progress: tried, quiet: true, want: "*v2 -v1: finish"},
+		"once trimmed and quiet it goes":              {live: "*v2 -v1", stored: "v2", desired: "*v2", progress: done, quiet: true, want: "*v2: nothing"},
+		"but not on the word of storedVersions":       {live: "*v2 -v1", stored: "v2", desired: "*v2", progress: tried, quiet: true, want: "*v2 -v1: finish"},
+		"an empty list does not spare the wait":       {live: "*v2 v1", stored: "v2", desired: "*v2", progress: moved, census: &Census{}, want: "*v2 -v1: wait"},
+		"managedFields are repaired first":            {live: "*v2 v1", stored: "v2", desired: "*v2 -v1", progress: tried, census: named, want: "*v2 v1: rewrite"},
+		"a lossy version lends its fields":            {live: "*v2 -v1+", stored: "v1 v2", desired: "*v2", want: "*v2+! -v1+!: trial"},
+		"and an old version borrows the new ones":     {live: "*v1", stored: "v1", desired: "*v2+", want: "*v2+ v1+: trial"},
+		"a version that objects need is served":       {live: "*v2 -v1", stored: "v1 v2", desired: "*v2", progress: Progress{Objects: Tried, NeedsOld: true}, want: "*v2 v1: rewrite"},
+		"and stays served through the last sweep":     {live: "*v2 v1", stored: "v1 v2", desired: "*v2", progress: Progress{Objects: Moved, NeedsOld: true}, quiet: true, want: "*v2 v1: finish"},
+		"a webhook holds the switch":                  {live: "*v1", stored: "v1", desired: "*v2 v1 webhook", want: "v2 *v1 webhook: trywebhook"},
+		"until it works":                              {live: "v2 *v1 webhook", stored: "v1", desired: "*v2 v1 webhook", progress: Progress{Webhook: WebhookWorks}, want: "*v2 v1 webhook: trial"},
+		"a dropped webhook outlasts its objects":      {live: "*v2 v1+ webhook", stored: "v1 v2", desired: "*v2", progress: tried, want: "*v2 v1+ webhook: rewrite"},
+		"Auto migrates what is merely left over":      {live: "*v2 v1", stored: "v1 v2", desired: "*v2 v1", progress: tried, quiet: true, want: "*v2 v1: finish"},
+		"OnRemoval does not":                          {live: "*v1", stored: "v1", desired: "*v2 v1", policy: onRemoval, want: "*v2 v1: nothing"},
+		"but does for a version that goes":            {live: "*v2 v1", stored: "v1 v2", desired: "*v2 -v1", policy: onRemoval, progress: tried, want: "*v2 v1: rewrite"},
+		"Never blocks a stored version's removal":     {live: "*v1", stored: "v1", desired: "*v2", policy: never, want: "Rejected"},
+		"and a named one's":                           {live: "*v2 v1", stored: "v2", desired: "*v2", policy: never, census: named, want: "Rejected"},
+		"and cannot vouch for any other":              {live: "*v2 v1", stored: "v2", desired: "*v2", policy: never, want: "Unverified"},
+		"unless there are no objects":                 {live: "*v2 v1", stored: "v2", desired: "*v2", policy: never, census: &Census{}, want: "*v2 -v1: wait"},
+		"an unused version is simply left unserved":   {live: "*v2 v1", stored: "v2", desired: "*v2 -v1", progress: Progress{Reowned: true}, want: "*v2 -v1: nothing"},
+		"objects that cannot be listed may name it":   {live: "*v2 v1", stored: "v2", desired: "*v2 -v1", census: &Census{Err: errors.New("forbidden")}, want: "*v2 v1: trial"},
+		"a Helm release keeps its version served":     {live: "*v1", stored: "v1", desired: "*v2", census: &Census{Helm: map[string]HelmUse{"v1": {Releases: []string{"toys"}}}}, want: "*v2 v1: nothing"},
+		"a field is fenced, however long it was calm": {live: "*v1+", stored: "v1", desired: "*v1", quiet: true, want: "*v1+!: nothing"},
 	} {
-		live := sketch(t, tc.live).Object().DeepCopy()
-		live.Status = apiextensionsv1.CustomResourceDefinitionStatus{
-			AcceptedNames: live.Spec.Names, StoredVersions: strings.Fields(tc.stored),
-			Conditions: []apiextensionsv1.CustomResourceDefinitionCondition{{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue}},
+		o := observe(sketch(t, tc.live), tc.stored, sketch(t, tc.desired))
+		o.Set.Policy.Migration, o.Progress, o.Facts.Census = tc.policy, tc.progress, tc.census
+		if o.Facts.Census == nil {
+			o.Facts.Census = &Census{Objects: 1}
 		}
-		in := Input{Desired: sketch(t, tc.desired), Live: live, Facts: tc.facts}
-		in.Set.Set, in.Set.Policy.Migration = "set", tc.policy
-		if got := outline(Decide(in)); got != tc.want {
+		if tc.quiet {
+			o.Timing.Settling = 0
+		}
+		r, question := newRoute(o)
+		s, got := r.next(), ""
+		if s.refusal != nil {
+			got = string(s.refusal[0].Rule)
+		} else {
+			got = outline(s.spec) + ": " + brief(s.work)
+		}
+		if got != tc.want || question != nil {
+			t.Errorf("%s: got %q (asking %T), want %q", name, got, question, tc.want)
+		}
+	}
+}
+
+func TestEachChangeHasItsItinerary(t *testing.T) {
+	for name, tc := range map[string]struct {
+		live, desired string
+		policy        v1alpha1.MigrationPolicy
+		want          string
+	}{
+		"a new field":                  {live: "*v1", desired: "*v1+", want: "Final(*v1+)"},
+		"a removed field":              {live: "*v1+", desired: "*v1", want: "Bridge(*v1+!), wait, Final(*v1)"},
+		"a new storage version":        {live: "*v1", desired: "*v2 v1", want: "Bridge(*v2 v1), trial, wait, finish, trim, Final(*v2 v1)"},
+		"a retirement":                 {live: "*v1+", desired: "*v2", want: "Bridge(*v2+! v1+!), trial, rewrite, Close(*v2+! -v1+!), wait, finish, trim, movereferences, Final(*v2)"},
+		"a webhook":                    {live: "*v1+", desired: "*v2 v1+ webhook", want: "Hold(v2 *v1+ webhook), trywebhook, Bridge(*v2 v1+ webhook), trial, wait, finish, trim, Final(*v2 v1+ webhook)"},
+		"a webhook under OnRemoval":    {live: "*v1+", desired: "*v2 v1+ webhook", policy: onRemoval, want: "Hold(v2 *v1+ webhook), trywebhook, Bridge(*v2 v1+ webhook), trial, Final(*v2 v1+ webhook)"},
+		"a retirement under a webhook": {live: "*v1 v2 webhook", desired: "*v2", want: "Hold(v2 *v1 webhook), trywebhook, Bridge(*v2 v1 webhook), trial, rewrite, wait, finish, trim, Close(*v2 -v1 webhook), wait, stragglers, movereferences, Final(*v2)"},
+		"a webhook that moves":         {live: "*v1 v2 webhook/a", desired: "*v1 v2 webhook/b", want: "Hold(*v1 v2 webhook/b), trywebhook, Final(*v1 v2 webhook/b)"},
+		"a version that is unserved":   {live: "*v1 v0", desired: "*v1 -v0", want: "Close(*v1 -v0), movereferences, Final(*v1 -v0)"},
+	} {
+		o := observe(sketch(t, tc.live), "v1", sketch(t, tc.desired))
+		o.Set.Policy.Migration = tc.policy
+		if got := briefs(Itinerary(o)); got != tc.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, tc.want)
+		}
+	}
+}
+
+func TestAChangedDefaultIsStoredFirst(t *testing.T) {
+	for name, tc := range map[string]struct {
+		policy v1alpha1.MigrationPolicy
+		census Census
+		waived bool
+		want   string
+	}{
+		"with objects":    {census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Final(*v1)"},
+		"under OnRemoval": {policy: onRemoval, census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Final(*v1)"},
+		"with none":       {want: "Final(*v1)"},
+		"under Never":     {policy: never, census: Census{Objects: 1}},
+		"unless waived":   {policy: never, census: Census{Objects: 1}, waived: true, want: "Final(*v1)"},
+		"unlisted":        {census: Census{Err: errors.New("forbidden")}},
+	} {
+		o := observe(sketch(t, "*v1", withDefault("1")), "v1", sketch(t, "*v1", withDefault("2")))
+		o.Set.Policy.Migration, o.Facts.Census = tc.policy, &tc.census
+		id := compat.NewFinding(o.Desired, v1alpha1.RuleUnverified, "", "v1", ".spec.size", "").ID
+		if tc.waived {
+			o.Set.Waivers = []v1alpha1.Waiver{{ID: id}}
+		}
+		if got := briefs(Itinerary(o)); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+		if v := decide(o); tc.want == "" && (!v.Blocked() || v.Findings[0].ID != id) {
+			t.Errorf("%s: want the blocker %s, got %+v", name, id, v.Findings)
+		}
+	}
+}
+
+func TestAWaivedFieldIsNeitherLentNorFenced(t *testing.T) {
+	o := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v1"))
+	o.Set.Waivers = []v1alpha1.Waiver{{ID: compat.NewFinding(o.Desired, v1alpha1.RuleDataLoss, "", "v1", ".spec.colour", "").ID}}
+	if got := briefs(Itinerary(o)); got != "Final(*v1)" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAFieldThatSlipsInSwitchesBackFromEveryStage(t *testing.T) {
+	start := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2"))
+	for steps, want := range map[int]string{2: "SwitchBack(v2+ *v1+)", 5: "SwitchBack(v2+ *v1+)", 8: "SwitchBack(*v2+ v1+)"} {
+		o := advance(start, steps)
+		o.Facts.Judgement = &Judgement{[]v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleDataLoss, v1alpha1.SeverityBlocker, "v2", ".spec.colour", "")}}
+		v := decide(o)
+		if got := brief(v.Step); got != want || !v.Blocked() {
+			t.Fatalf("after %d steps: got %s (%s), want %s", steps, got, v.Message(), want)
+		}
+		judgement := o.Facts.Judgement
+		o = foresee(o, v.Step)
+		o.Facts.Judgement = judgement
+		if v := decide(o); v.Step != nil || !v.Blocked() {
+			t.Errorf("after %d steps and the switch back: got %s", steps, brief(v.Step))
+		}
+	}
+}
+
+func TestALossInATrialIsTriedAgainOnlyOnceSomethingHasChanged(t *testing.T) {
+	o := advance(observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2 v1+ webhook")), 3)
+	o.Progress.Lost = []stamp.Loss{{Path: ".spec.colour", Culprit: stamp.Conversion, Objects: 1, Examples: []string{"default/a"}}}
+	for _, tc := range []struct {
+		witness, want string
+		blocked       bool
+	}{
+		{"one", "SwitchBack(v2 *v1+ webhook)", false},
+		{"one", "SwitchBack(v2 *v1+ webhook)", false}, // This records the witness.
+		{"one", "nothing", true},
+		{"", "nothing", true},
+		{"two", "Hold(v2 *v1+ webhook)", false},
+	} {
+		o.Facts.Witness = &tc.witness
+		v := decide(o)
+		if got := brief(v.Step); got != tc.want || v.Blocked() != tc.blocked {
+			t.Fatalf("with witness %q: got %s (%s), want %s", tc.witness, got, v.Message(), tc.want)
+		}
+		if v.Step != nil {
+			o = foresee(o, v.Step)
 		}
 	}
 }

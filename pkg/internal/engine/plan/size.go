@@ -14,11 +14,11 @@ import (
 // storageLimit is etcd's default bound on a request.
 const storageLimit = 3 << 19
 
-// Fits reports whether the manifest's size alone shows that etcd takes crd, which
-// is cheaper than TooLarge. A bridge has versions that the manifest does not count.
-func Fits(desired *manifest.CRD, crd *apiextensionsv1.CustomResourceDefinition) bool {
+// fits reports whether the manifest's size alone shows that etcd takes its final
+// CRD, which is cheaper than TooLarge.
+func fits(desired *manifest.CRD, crd *apiextensionsv1.CustomResourceDefinition) bool {
 	const margin = 128 << 10
-	return len(crd.Spec.Versions) == len(desired.Object().Spec.Versions) && desired.Size()+2*crd.ObjectMeta.Size()+margin < storageLimit
+	return desired.Size()+2*crd.ObjectMeta.Size()+margin < storageLimit
 }
 
 // TooLarge says why etcd would refuse a CRD, or "". A dry run never reaches

@@ -3,6 +3,8 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -15,32 +17,62 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// DryRun is what the server made of a write.
-type DryRun struct {
-	// Stored is the normalized answer.
-	Stored      *apiextensionsv1.CustomResourceDefinition
-	Unsupported stamp.Unsupported
+func (r *Rehearsal) dropsFields() bool { return r != nil && r.Unsupported.Fields != "" }
+
+// rehearsalFindings says what the dry run of a write has shown, and what a dry run
+// cannot show.
+func rehearsalFindings(o Observation, w Write) []v1alpha1.Finding {
+	rehearsal := o.Facts.Rehearsal
+	reason := rehearsal.Refusal
+	if stored := rehearsal.Stored; stored != nil && w.changesSpec && (w.Stage != Final || !fits(o.Desired, stored)) {
+		reason = TooLarge(stored)
+	}
+	if reason != "" {
+		return []v1alpha1.Finding{blocker(o.Desired, v1alpha1.RuleRejected, reason)}
+	}
+	return UnsupportedFindings(o.Desired, rehearsal.Unsupported)
 }
 
-func (r *DryRun) dropsFields() bool { return r != nil && r.Unsupported.Fields != "" }
-
-// Supported returns the desired CRD with its schemas as this server keeps them.
+// supported returns the desired CRD with its schemas as this server keeps them.
 // What the server drops would otherwise look like a change on every update.
-func Supported(in Input) (*manifest.CRD, error) {
-	if !in.DryRun.dropsFields() {
-		return in.Desired, nil
+func supported(o Observation) *manifest.CRD {
+	if !o.Facts.Rehearsal.dropsFields() {
+		return o.Desired
 	}
-	crd := in.Desired.Object().DeepCopy()
-	for i, version := range crd.Spec.Versions {
-		if stored := findVersion(&in.DryRun.Stored.Spec, version.Name); stored != nil {
-			crd.Spec.Versions[i].Schema = stored.Schema
-		}
+	tree := asJSON(&o.Desired.Object().Spec)
+	removeKeywords(tree, strings.Split(o.Facts.Rehearsal.Unsupported.Fields, ", "))
+	crd := &definition{ObjectMeta: o.Desired.Object().ObjectMeta}
+	encoded, _ := json.Marshal(tree)
+	if json.Unmarshal(encoded, &crd.Spec) != nil {
+		return o.Desired
 	}
 	bundle, err := manifest.New(crd)
 	if err != nil {
-		return nil, err
+		return o.Desired // That can only find more.
 	}
-	return bundle.CRDs()[0], nil
+	return bundle.CRDs()[0]
+}
+
+// removeKeywords takes keywords out of a spec. The keys under "properties" are an
+// object's fields, and stay whatever they are called.
+func removeKeywords(tree any, keywords []string) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		for key, value := range tree {
+			switch properties, _ := value.(map[string]any); {
+			case slices.Contains(keywords, key):
+				delete(tree, key)
+			case key == "properties":
+				removeKeywords(slices.Collect(maps.Values(properties)), keywords)
+			case key != "default" && key != "enum" && key != "example":
+				removeKeywords(value, keywords)
+			}
+		}
+	case []any:
+		for _, item := range tree {
+			removeKeywords(item, keywords)
+		}
+	}
 }
 
 // Dropped names the fields of sent that the server left out of stored. A server

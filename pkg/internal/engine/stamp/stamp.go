@@ -6,13 +6,16 @@
 package stamp
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // FieldManager is the name that crdfleet writes under.
@@ -26,6 +29,13 @@ const (
 	keyUnsupported = "crdfleet.io/unsupported"
 	keyPrevious    = "crdfleet.io/previous-storage"
 	keyOrigin      = "crdfleet.io/origin"
+	keyWriter      = "crdfleet.io/writer"
+	keyVersion     = "crdfleet.io/version"
+	keyClosed      = "crdfleet.io/closed"
+	keyWebhook     = "crdfleet.io/webhook"
+	keyFormer      = "crdfleet.io/previous-webhook"
+	keyLosses      = "crdfleet.io/losses"
+	keyWitness     = "crdfleet.io/witness"
 )
 
 // Unfinished names the work that is left on a CRD.
@@ -34,10 +44,15 @@ type Unfinished string
 const (
 	// Establishing marks a CRD whose names the server has yet to accept and serve.
 	Establishing Unfinished = "Establishing"
-	// Held marks a CRD that waits for a status gate or a conversion webhook.
+	// Held marks a CRD that waits for a status gate, a conversion webhook or a Helm release.
 	Held Unfinished = "Held"
-	// Migrating marks a CRD whose objects are being moved off a version.
+	// Migrating marks a CRD whose objects are being moved off a version or a field.
 	Migrating Unfinished = "Migrating"
+	// SwitchedBack marks a CRD whose migration was given up. It still holds the
+	// old fields and the new.
+	SwitchedBack Unfinished = "SwitchedBack"
+	// Sealed marks a CRD that refuses new objects, as it is about to be deleted.
+	Sealed Unfinished = "Sealed"
 	// Unmigrated marks a CRD that is as the manifest says, and on which the policy
 	// has left objects in an old version. Only another policy has work left.
 	Unmigrated Unfinished = "Unmigrated"
@@ -46,6 +61,34 @@ const (
 // Unsupported names the fields of the manifest that a server version dropped.
 type Unsupported struct {
 	ServerVersion, Fields string
+}
+
+// Webhook has a hash of each field of the conversion webhook's clientConfig, as the
+// source had it. It tells a change of the source from another manager's.
+type Webhook map[string]string
+
+// PreviousWebhook is a clientConfig that worked, and is kept until its successor has.
+type PreviousWebhook struct {
+	Config apiextensionsv1.WebhookClientConfig `json:"config"`
+	Source Webhook                             `json:"source,omitempty"`
+}
+
+// Culprit is what makes a rewrite lose a value.
+type Culprit string
+
+// The culprits.
+const (
+	Conversion Culprit = "conversion"
+	Admission  Culprit = "admission"
+)
+
+// Loss is a value that the dry run of a rewrite did not give back.
+type Loss struct {
+	Path    fieldpath.Path `json:"path"`
+	Culprit Culprit        `json:"culprit"`
+	Objects int64          `json:"objects"`
+	// Examples names the first objects, as namespace/name.
+	Examples []string `json:"examples"`
 }
 
 // Stamp is what crdfleet's last write said about a CRD.
@@ -67,6 +110,21 @@ type Stamp struct {
 	Unsupported Unsupported
 	// Origin and ChangeCause describe the revision that brought Digest.
 	Origin, ChangeCause string
+	// Writer names the hub that made the write, if a hub did.
+	Writer string
+	// Version is the release that the library's caller named, if it named one.
+	Version string
+	// Closed has the versions that an unfinished migration has stopped serving.
+	Closed []string
+	// Webhook is nil for a CRD that has no conversion webhook.
+	Webhook Webhook
+	// PreviousWebhook is set until a new clientConfig has been tried.
+	PreviousWebhook *PreviousWebhook
+	// Losses are why a migration was switched back, if a dry run showed them.
+	Losses []Loss
+	// Witness is a hash of what the server makes of their first objects. While that
+	// stays the same, storage need not be switched again to know the answer.
+	Witness string
 }
 
 // Read returns the stamp on a CRD. Marks that are missing or garbled read as zero.
@@ -83,7 +141,30 @@ func Read(crd *metav1.ObjectMeta) Stamp {
 		PreviousStorage: crd.Annotations[keyPrevious],
 		Origin:          crd.Annotations[keyOrigin],
 		ChangeCause:     crd.Annotations[v1alpha1.AnnotationChangeCause],
+		Writer:          crd.Annotations[keyWriter],
+		Version:         crd.Annotations[keyVersion],
+		Closed:          strings.Fields(crd.Annotations[keyClosed]),
+		Webhook:         decode[Webhook](crd.Annotations[keyWebhook]),
+		PreviousWebhook: decode[*PreviousWebhook](crd.Annotations[keyFormer]),
+		Losses:          decode[[]Loss](crd.Annotations[keyLosses]),
+		Witness:         crd.Annotations[keyWitness],
 	}
+}
+
+func decode[T any](mark string) (zero T) {
+	var value T
+	if mark == "" || json.Unmarshal([]byte(mark), &value) != nil {
+		return zero
+	}
+	return value
+}
+
+func encode[T any](value T, present bool) string {
+	if !present {
+		return ""
+	}
+	encoded, _ := json.Marshal(value) // Strings, numbers and bytes always encode.
+	return string(encoded)
 }
 
 // Finished reports whether the stamped write left the CRD as the manifest says.
@@ -116,6 +197,13 @@ func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	put(&crd.Annotations, keyPrevious, s.PreviousStorage)
 	put(&crd.Annotations, keyOrigin, s.Origin)
 	put(&crd.Annotations, v1alpha1.AnnotationChangeCause, s.ChangeCause)
+	put(&crd.Annotations, keyWriter, s.Writer)
+	put(&crd.Annotations, keyVersion, s.Version)
+	put(&crd.Annotations, keyClosed, strings.Join(s.Closed, " "))
+	put(&crd.Annotations, keyWebhook, encode(s.Webhook, len(s.Webhook) > 0))
+	put(&crd.Annotations, keyFormer, encode(s.PreviousWebhook, s.PreviousWebhook != nil))
+	put(&crd.Annotations, keyLosses, encode(s.Losses, len(s.Losses) > 0))
+	put(&crd.Annotations, keyWitness, s.Witness)
 }
 
 func put(m *map[string]string, key, value string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 )
@@ -53,7 +54,7 @@ func (n workerNews) PassFinished(cluster, set string, result member.Result, took
 		if crd.Wrote != "" {
 			ctrl.Log.V(1).Info("Wrote a CRD", "cluster", cluster, "set", set, "crd", crd.Name, "verb", crd.Wrote)
 		}
-		if crd.Leaving && (crd.Wrote == member.VerbDelete || crd.Wrote != "" && crd.Message != "") {
+		if crd.Wrote == member.VerbDelete || crd.Wrote == member.VerbRelease && crd.Cause != plan.InSync {
 			removed = append(removed, crd.Name+": "+cmp.Or(crd.Message, "deleted, as it had no objects"))
 		}
 		if crd.Repaired != "" {

@@ -1,4 +1,4 @@
-package plan
+package member
 
 import (
 	"crypto/sha256"
@@ -18,12 +18,12 @@ const comparisonLife = time.Minute
 // comparisons maps what a comparison depends on to a func() *compat.Comparison.
 var comparisons sync.Map
 
-// Compare is compat.Compare, done once for all the members that have the same
+// compare is compat.Compare, done once for all the members that have the same
 // CRD. They then also share its validators, whose CEL is slow to compile.
-func Compare(live *apiextensionsv1.CustomResourceDefinition, desired *manifest.CRD) *compat.Comparison {
+func compare(live *apiextensionsv1.CustomResourceDefinition, desired *manifest.CRD) *compat.Comparison {
 	old := &apiextensionsv1.CustomResourceDefinition{Spec: live.Spec}
 	old.Name, old.Status.StoredVersions = live.Name, live.Status.StoredVersions
-	if webhookClient(old.Spec.Conversion) != nil {
+	if c := old.Spec.Conversion; c != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil {
 		old.Spec.Conversion = old.Spec.Conversion.DeepCopy()
 		old.Spec.Conversion.Webhook.ClientConfig.CABundle = nil // Each member has its own.
 	}
@@ -32,9 +32,9 @@ func Compare(live *apiextensionsv1.CustomResourceDefinition, desired *manifest.C
 		return compat.Compare(old, desired)
 	}
 	key := fmt.Sprintf("%x %s", sha256.Sum256(encoded), desired.Digest())
-	compare, known := comparisons.LoadOrStore(key, sync.OnceValue(func() *compat.Comparison { return compat.Compare(old, desired) }))
+	shared, known := comparisons.LoadOrStore(key, sync.OnceValue(func() *compat.Comparison { return compat.Compare(old, desired) }))
 	if !known {
 		time.AfterFunc(comparisonLife, func() { comparisons.Delete(key) })
 	}
-	return compare.(func() *compat.Comparison)()
+	return shared.(func() *compat.Comparison)()
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
@@ -67,24 +66,6 @@ func contains(all, some map[string]string) bool {
 	return true
 }
 
-// keepCABundle gives spec the live conversion caBundle where it has none of its
-// own, since a certificate injector put it there.
-func keepCABundle(spec apiextensionsv1.CustomResourceDefinitionSpec, live *apiextensionsv1.CustomResourceDefinition) apiextensionsv1.CustomResourceDefinitionSpec {
-	if live == nil {
-		return spec
-	}
-	wanted, injected := webhookClient(spec.Conversion), webhookClient(live.Spec.Conversion)
-	if wanted == nil || injected == nil || len(wanted.CABundle) > 0 {
-		return spec
-	}
-	spec.Conversion = spec.Conversion.DeepCopy()
-	spec.Conversion.Webhook.ClientConfig.CABundle = injected.CABundle
-	return spec
-}
-
-func webhookClient(c *apiextensionsv1.CustomResourceConversion) *apiextensionsv1.WebhookClientConfig {
-	if c == nil || c.Webhook == nil {
-		return nil
-	}
-	return c.Webhook.ClientConfig
+func sameMetadata(a, b *metav1.ObjectMeta) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations)
 }

@@ -1,0 +1,58 @@
+package member
+
+import (
+	"context"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/migrate"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+)
+
+const maxExamples = 5
+
+// census counts a CRD's objects, and sees who wrote them through these versions.
+// With no versions it takes one request.
+func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, versions []string) *plan.Census {
+	census := &plan.Census{Helm: map[string]plan.HelmUse{}}
+	if len(versions) == 0 {
+		var through string
+		if through, census.Err = plan.ReadVersion(live); census.Err == nil {
+			census.Objects, census.Err = m.objectsOf(live).Count(ctx, through)
+		}
+		return census
+	}
+	census.Err = m.eachMetadata(ctx, live, func(obj *metav1.ObjectMeta) {
+		census.Objects++
+		for _, version := range versions {
+			if migrate.Names(obj.ManagedFields, version) {
+				census.Named = excerpt.First(census.Named, version, len(versions))
+			}
+		}
+		release, entry := ownership.HelmRelease(obj)
+		if version := migrate.VersionOf(entry); release != "" && slices.Contains(versions, version) {
+			use := census.Helm[version]
+			use.Objects++
+			use.Releases = excerpt.First(use.Releases, release, maxExamples)
+			use.Examples = excerpt.First(use.Examples, cache.MetaObjectToName(obj).String(), maxExamples)
+			census.Helm[version] = use
+		}
+	})
+	return census
+}
+
+func (m *Member) eachMetadata(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, visit func(*metav1.ObjectMeta)) error {
+	version, err := plan.ReadVersion(live)
+	if err != nil {
+		return err
+	}
+	return m.objectsOf(live).EachMetadata(ctx, version, func(obj *metav1.PartialObjectMetadata) error {
+		visit(&obj.ObjectMeta)
+		return nil
+	})
+}

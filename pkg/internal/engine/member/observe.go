@@ -1,0 +1,135 @@
+package member
+
+import (
+	"context"
+	"fmt"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/compat"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
+)
+
+// observe reads one CRD, and answers the planner's questions until it has a verdict.
+// It writes nothing, and keeps nothing of the live schemas.
+func (p *pass) observe(t *task) {
+	t.verdict.Action = plan.ActionNone
+	t.err = p.member.budget.Spend(p.current, t.size(), func() error {
+		o, err := p.observation(p.current, t)
+		if err != nil {
+			return err
+		}
+		verdict, question := plan.Next(o)
+		for question != nil {
+			if o, err = p.answer(p.current, t, o, question); err != nil {
+				return err
+			}
+			verdict, question = plan.Next(o)
+		}
+		t.verdict = verdict
+		if verdict.Blocked() {
+			t.journey.progress = plan.Progress{} // It may be stale by the time that this clears.
+		}
+		if p.Explain && verdict.Action == plan.ActionUpdate {
+			t.changes = compat.Diff(o.Live, t.desired)
+		}
+		if p.Explain && !verdict.Blocked() {
+			for _, step := range plan.Itinerary(o) {
+				t.steps = append(t.steps, step.String())
+			}
+		}
+		return nil
+	})
+}
+
+func (t *task) size() int {
+	if t.desired == nil {
+		return 0
+	}
+	return t.desired.Size()
+}
+
+func (p *pass) observation(ctx context.Context, t *task) (o plan.Observation, err error) {
+	o = plan.Observation{Set: t.set, Desired: t.desired, Parting: p.Bundle == nil}
+	if t.desired != nil {
+		t.journey.headFor(t.desired.Digest())
+		o.Delivered = t.fallback() || t.memory.delivered == t.desired.Digest()
+		if former := p.former(t.name); former != nil && former.Digest() != t.desired.Digest() {
+			o.Former = former
+		}
+	}
+	if meta := p.snapshot[t.name]; t.desired == nil && plan.LeavesAsItIs(t.set, meta) {
+		o.Live = &apiextensionsv1.CustomResourceDefinition{ObjectMeta: *meta}
+		return o, nil
+	}
+	if o.Live, err = p.member.read(ctx, t.name); o.Live != nil {
+		t.memory.saw(&o.Live.ObjectMeta)
+	}
+	o.Progress, o.Timing = t.journey.progress, t.memory.timing(t.journey, t.set.Settle)
+	return o, err
+}
+
+// answer returns the observation with one more fact.
+func (p *pass) answer(ctx context.Context, t *task, o plan.Observation, question plan.Question) (_ plan.Observation, err error) {
+	switch ask := question.(type) {
+	case plan.AskRehearsal:
+		o.Facts.Rehearsal, err = p.rehearse(ctx, t, o.Live, ask)
+	case plan.AskJudgement:
+		o.Facts.Judgement, err = p.member.judge(ctx, o.Live, t.desired, ask)
+	case plan.AskCensus:
+		if o.Facts.Census = p.member.census(ctx, o.Live, ask.Versions); ask.Required && o.Facts.Census.Err != nil {
+			err = fmt.Errorf("counting its objects: %w", o.Facts.Census.Err)
+		}
+	case plan.AskNames:
+		o.Facts.Names, err = p.groupNames(ctx, t, ask)
+	case plan.AskGate:
+		o.Facts.Gate = p.gate(ctx)
+	case plan.AskConversion:
+		o.Facts.Converts = new(p.member.converts(ctx, o.Live))
+	case plan.AskWitness:
+		o.Facts.Witness = new(p.member.witness(ctx, o.Live, ask))
+	case plan.AskAge:
+		if t.memory.source = plan.Timestamps; p.member.longQuiet(ctx, o.Live, t.set.Settle) {
+			t.memory.since = t.memory.since.Add(-t.set.Settle)
+		}
+		o.Timing = t.memory.timing(t.journey, t.set.Settle)
+	case plan.AskDeletion:
+		err = p.member.mayDelete(ctx, t.name)
+		o.Facts.MayDelete = err == nil
+	default:
+		err = fmt.Errorf("no answer to %T", question)
+	}
+	return o, err
+}
+
+// rehearse asks the server what it would make of a write.
+func (p *pass) rehearse(ctx context.Context, t *task, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskRehearsal) (*plan.Rehearsal, error) {
+	if p.ReadOnly && ask.StampOnly {
+		return &plan.Rehearsal{}, nil
+	}
+	stored, err := p.member.rehearse(ctx, ask.CRD)
+	if reason := refusal(err); reason != "" {
+		return &plan.Rehearsal{Refusal: reason}, nil
+	}
+	if p.ReadOnly && objects.CauseOf(err) == objects.Permission {
+		t.unrehearsed = true // Looking needs no right to write.
+		return &plan.Rehearsal{}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("dry run: %w", err)
+	}
+
+	manifest.Normalize(stored)
+	if live != nil {
+		stored.ManagedFields = live.ManagedFields // They count towards its size.
+	}
+	rehearsal := &plan.Rehearsal{Stored: stored}
+	if dropped := &rehearsal.Unsupported; !ask.StampOnly {
+		if dropped.Fields = plan.Dropped(&ask.CRD.Spec, &stored.Spec); dropped.Fields != "" {
+			dropped.ServerVersion, err = p.member.version(ctx)
+		}
+	}
+	return rehearsal, err
+}

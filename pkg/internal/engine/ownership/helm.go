@@ -1,0 +1,36 @@
+package ownership
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const helmPrefix = "meta.helm.sh/release-"
+
+// HelmRelease returns the Helm release that an object belongs to, and the entry of
+// managedFields that Helm wrote last. The release is "" if there is none.
+//
+// That entry's apiVersion is the one in the release's stored manifest, which Helm
+// has to be able to read in order to upgrade or uninstall it.
+func HelmRelease(obj metav1.Object) (release string, last metav1.ManagedFieldsEntry) {
+	notes, entries := obj.GetAnnotations(), obj.GetManagedFields()
+	if notes[helmPrefix+"name"] == "" {
+		return "", last
+	}
+	// Helm writes under the name of whichever program it is built into.
+	i := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == "helm" || e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), `"f:`+helmPrefix+`name"`)
+	})
+	if i < 0 {
+		return "", last
+	}
+	last = entries[i]
+	for _, entry := range entries[i+1:] {
+		if entry.Manager == last.Manager && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return qualified(notes, helmPrefix), last
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+)
+
+// Risk is a set of ways in which a step could do harm.
+type Risk uint
+
+const (
+	// Refused: the server may refuse the write, or drop a part of it, after other
+	// CRDs of the revision have been written.
+	Refused Risk = 1 << iota
+	// Collides: the server may take the CRD, and then not serve its names.
+	Collides
+	// Prunes: objects may lose fields, or stop being valid.
+	Prunes
+	// Races: a request from before the CRD's last change may still land.
+	Races
+	// Hides: a client may set a field between the check and the write that drops it.
+	Hides
+	// Alters: a webhook may change what is written.
+	Alters
+	// Vouches: an object may still be stored in an old version.
+	Vouches
+	// Strands: an object may be stored in, or name, a version that is gone.
+	Strands
+	// Destroys: objects go with their CRD.
+	Destroys
+)
+
+// guard lets a verdict's step through once each of its risks has been judged. Every
+// step passes here, so one that a route proposes too early is refused.
+func (r route) guard(v Verdict) (Verdict, Question) {
+	o := r.Observation
+	if v.Step == nil {
+		return v, nil
+	}
+	risks := v.Step.Risks()
+	write, _ := v.Step.(Write)
+
+	if risks&Refused != 0 {
+		if o.Facts.Rehearsal == nil {
+			return v, AskRehearsal{CRD: write.crd, StampOnly: write.action == ActionNone}
+		}
+		if v = v.weigh(o.Set, rehearsalFindings(o, write)...); v.Blocked() {
+			return v, nil
+		}
+	}
+	if risks&Prunes != 0 {
+		if o.Facts.Judgement == nil && o.justWritten() {
+			// The objects would be read under the schema before, without the fields in question.
+			v.Step, v.Cause = Wait{For: o.Timing.Lag}, catchingUp(v)
+			v.Established = v.Established && o.bridged()
+			return v, nil
+		}
+		if o.Facts.Judgement == nil {
+			return v, r.askJudgement(write)
+		}
+		if v = v.weigh(o.Set, pertinent(o)...); v.Blocked() {
+			return v, nil
+		}
+	}
+	if risks&Collides != 0 {
+		if o.Facts.Names == nil {
+			return v, AskNames{Accepted: o.Live != nil && established(o.Live)}
+		}
+		if collision := o.Facts.Names.Collision(o.Desired.Name()); collision != "" {
+			return v.weigh(o.Set, blocker(o.Desired, v1alpha1.RuleConflict, collision)), nil
+		}
+	}
+	if risks&Races != 0 && o.Timing.Settling > 0 && o.Timing.Source == FirstSight {
+		return v, AskAge{}
+	}
+	if risks&^ruledOut(o) != 0 {
+		v.Standing = Standing{Cause: Unjudged, Subject: v.Step.String()}
+		v.Step = nil
+	}
+	return v, nil
+}
+
+// catchingUp keeps the cause of a migration that only pauses.
+func catchingUp(v Verdict) Cause {
+	if v.Motive == Continue && v.Cause.State() == v1alpha1.StateMigrating {
+		return v.Cause
+	}
+	return CatchingUp
+}
+
+// ruledOut returns the risks that an observation holds evidence against.
+func ruledOut(o Observation) Risk {
+	if o.Live == nil || !established(o.Live) {
+		return ^Risk(0) // A CRD that has never been served has no objects.
+	}
+	empty := o.Facts.Census != nil && o.Facts.Census.Err == nil && o.Facts.Census.Objects == 0
+	out, phase := Refused|Collides|Prunes, o.Progress.Objects
+	note := func(risk Risk, evidence bool) {
+		if evidence {
+			out |= risk
+		}
+	}
+	note(Races, o.Timing.Settling <= 0)
+	note(Alters, phase >= Tried)
+	note(Vouches, phase >= Stored)
+	note(Destroys, empty && o.sealed())
+	if o.Desired != nil {
+		note(Hides, o.bridged())
+		note(Strands, phase == Cleared || o.Live.Generation == 1 || empty || o.Set.waives(unrewritten(o.Desired)))
+	}
+	return out
+}

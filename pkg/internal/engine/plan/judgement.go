@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
+)
+
+// askJudgement compares the desired CRD with the live one, as the route will meet it.
+func (r route) askJudgement(w Write) AskJudgement {
+	o := r.Observation
+	old := *o.Live
+	switch {
+	case r.keepsWebhook():
+		// By the time that the webhook goes, it will have converted every object.
+		old.Spec, old.Status.StoredVersions = WithStorage(old.Spec, r.to), []string{r.to}
+	case r.from != r.to || usesWebhook(&old.Spec):
+	case r.bridged() && !r.hidesStale():
+		old.Status.StoredVersions = []string{r.to}
+	case !r.rewrites:
+		// Objects that an earlier change left in an old version are no harm of
+		// this one, unless it changes that version.
+		old.Status.StoredVersions = slices.DeleteFunc(slices.Clone(old.Status.StoredVersions), func(v string) bool {
+			live, want := findVersion(&old.Spec, v), findVersion(&r.want, v)
+			return v != r.to && live != nil && want != nil && live.Served == want.Served && equality.Semantic.DeepEqual(live.Schema, want.Schema)
+		})
+	}
+	ask := AskJudgement{Old: &old, New: supported(o), FieldsOnly: o.resumed()}
+	if r.rewrites && w.crd != nil && w.Stage != Final {
+		ask.Later = r.stale
+	}
+	return ask
+}
+
+// hidesStale reports whether objects can hold fields that the live storage version does not show.
+func (r route) hidesStale() bool {
+	return slices.ContainsFunc(r.stale, func(v string) bool {
+		return len(shape.Dropped(shape.Of(&r.Live.Spec, v), shape.Of(&r.Live.Spec, r.from), r.spare(v1alpha1.RuleDataLoss, r.to))) > 0
+	})
+}
+
+// pertinent leaves out the findings that the way to the revision takes care of.
+func pertinent(o Observation) []v1alpha1.Finding {
+	resumed := o.resumed()
+	return slices.DeleteFunc(slices.Clone(o.Facts.Judgement.Findings), func(f v1alpha1.Finding) bool {
+		switch f.Rule {
+		case v1alpha1.RuleSubresourceAdded:
+			return o.Set.StatusGate != nil
+		case v1alpha1.RuleVersionRemoved, v1alpha1.RuleDowngrade, v1alpha1.RuleSchemaChange:
+			// These were judged at the start. Since then, a bridge may have had versions
+			// and fields that no revision ever did.
+			return resumed
+		default:
+			return false
+		}
+	})
+}
