@@ -9,10 +9,10 @@ const (
 	// StateProgressing means that work is under way and needs nobody's help.
 	StateProgressing State = "Progressing"
 	// StateHeld means that the CRDs are served, and the rest waits for a status
-	// gate or a conversion webhook.
+	// gate, a conversion webhook or a Helm release.
 	StateHeld State = "Held"
 	// StateMigrating means that the CRDs are served, and objects are being moved
-	// off a version.
+	// off a version, a field or a default.
 	StateMigrating State = "Migrating"
 	// StateSynced means that nothing is left to do.
 	StateSynced State = "Synced"
