@@ -12,7 +12,7 @@ import (
 const atOnce = time.Millisecond
 
 // execute takes a verdict's step, if it may, and records how the CRD stands.
-func (p *pass) execute(ctx context.Context, t *task, clear bool) {
+func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
 	v := t.verdict
 	result := standing(t.name, v)
 	result.Steps, result.Changes, result.Leaving = t.steps, t.changes, t.desired == nil
@@ -22,7 +22,7 @@ func (p *pass) execute(ctx context.Context, t *task, clear bool) {
 	case v.Step == nil:
 	case p.ReadOnly:
 		result.withhold(v, difference(t))
-	case !clear && v.Motive == plan.Deliver && v.Cause != plan.CatchingUp:
+	case !unobstructed && v.Motive == plan.Deliver && v.Cause != plan.CatchingUp:
 		result.withhold(v, "waits for the rest of the revision")
 	default:
 		result.Step = v.Step

@@ -98,15 +98,15 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 
 	// An obstacle anywhere in the revision keeps all new content off the member.
 	// Content that is there already is still finished and repaired.
-	clear := !slices.ContainsFunc(tasks, (*task).obstructs)
-	if clear && !p.ReadOnly && p.Begins != nil {
+	unobstructed := !slices.ContainsFunc(tasks, (*task).obstructs)
+	if unobstructed && !p.ReadOnly && p.Begins != nil {
 		if err := p.Begins(current); err != nil {
 			return s.interrupted(err)
 		}
 	}
-	each(tasks, func(t *task) { p.execute(ctx, t, clear) })
+	each(tasks, func(t *task) { p.execute(ctx, t, unobstructed) })
 	if !p.ReadOnly {
-		others := p.leaving(clear)
+		others := p.leaving(unobstructed)
 		if slices.ContainsFunc(tasks, (*task).stuck) {
 			others = append(others, p.fallbacks()...)
 		}

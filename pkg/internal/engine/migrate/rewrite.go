@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,14 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 const (
@@ -100,66 +95,6 @@ func (r *run) attempt(ctx context.Context, obj metav1.Object) error {
 	return err
 }
 
-// ownKind reports whether the versions that retire are those of the objects themselves.
-func (r *run) ownKind() bool {
-	return r.Owners.Kind == schema.GroupKind{Group: r.CRD.Spec.Group, Kind: r.CRD.Spec.Names.Kind}
-}
-
-// movedEntries returns an object's managedFields as they are to be written, or nil
-// if they stay as they are.
-func (r *run) movedEntries(ctx context.Context, views *views) ([]metav1.ManagedFieldsEntry, error) {
-	entries, to := views.obj.GetManagedFields(), r.Kind.Resource.WithVersion(r.Storage).GroupVersion()
-	retires := func(entry metav1.ManagedFieldsEntry) bool {
-		return r.ownKind() && slices.Contains(r.Owners.Retiring, VersionOf(entry))
-	}
-	var failure error
-	move := func(keep func(metav1.ManagedFieldsEntry) bool) ([]metav1.ManagedFieldsEntry, error) {
-		moved, err := moveEntries(entries, to, func(entry *metav1.ManagedFieldsEntry) bool {
-			// Without a webhook all entries move, also those of versions that stay: one
-			// that lacks a field which the storage version defaults would wipe them all.
-			if keep(*entry) || r.converted && !retires(*entry) {
-				return false
-			}
-			if r.converted && !r.Trial && slices.Contains(r.Old, VersionOf(*entry)) {
-				failure = cmp.Or(failure, r.followRenames(ctx, views, entry))
-			}
-			return true
-		})
-		if err != nil {
-			return nil, objectError{err}
-		}
-		return moved, failure
-	}
-
-	// Helm's entry is all that tells which version its release holds the object in.
-	if release, helm := ownership.HelmRelease(views.obj); release != "" && VersionOf(helm) != r.Storage && (r.KeepHelm || !retires(helm)) {
-		moved, err := move(func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == helm.Manager })
-		if err != nil {
-			return nil, err
-		}
-		answer, err := r.Kind.DryRun(ctx, r.Storage, views.name(), rewritePatch(views.obj.GetResourceVersion(), moved, nil))
-		if err == nil && keepsManagers(entries, answer.GetManagedFields()) {
-			return moved, nil
-		}
-	}
-	return move(func(metav1.ManagedFieldsEntry) bool { return false })
-}
-
-// movedOwners returns references with those to retiring versions moved, or nil if there are none.
-func movedOwners(references []metav1.OwnerReference, owners plan.Owners) []metav1.OwnerReference {
-	var moved []metav1.OwnerReference
-	for i, reference := range references {
-		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
-		if kind.GroupKind() == owners.Kind && slices.Contains(owners.Retiring, kind.Version) {
-			if moved == nil {
-				moved = slices.Clone(references)
-			}
-			moved[i].APIVersion = owners.Kind.WithVersion(owners.Successor).GroupVersion().String()
-		}
-	}
-	return moved
-}
-
 // rewritePatch changes no content. The lock ties it to the object that was tried,
 // and to the lists that it replaces.
 func rewritePatch(resourceVersion string, entries []metav1.ManagedFieldsEntry, owners []metav1.OwnerReference) []byte {
@@ -169,36 +104,6 @@ func rewritePatch(resourceVersion string, entries []metav1.ManagedFieldsEntry, o
 	patch.Metadata = metav1.ObjectMeta{ResourceVersion: resourceVersion, ManagedFields: entries, OwnerReferences: owners}
 	encoded, _ := json.Marshal(patch)
 	return encoded
-}
-
-// views has one state of an object, as seen through each version that was asked for.
-type views struct {
-	run  *run
-	obj  metav1.Object
-	seen map[string]*unstructured.Unstructured
-}
-
-func (v *views) name() cache.ObjectName { return cache.MetaObjectToName(v.obj) }
-
-func (v *views) through(ctx context.Context, version string) (*unstructured.Unstructured, error) {
-	if whole, ok := v.obj.(*unstructured.Unstructured); ok && version == v.run.Storage {
-		return whole, nil
-	}
-	if view := v.seen[version]; view != nil {
-		return view, nil
-	}
-	view, err := v.run.Kind.Find(ctx, version, v.name())
-	if err != nil {
-		return nil, err
-	}
-	if view == nil || view.GetResourceVersion() != v.obj.GetResourceVersion() {
-		return nil, errChanged
-	}
-	if v.seen == nil {
-		v.seen = map[string]*unstructured.Unstructured{}
-	}
-	v.seen[version] = view
-	return view, nil
 }
 
 // pauseAll makes every writer yield to a server that is overloaded.
