@@ -194,9 +194,9 @@ func (w *widgets) refusesALabel(words string) {
 	w.eventuallyFails("v1", types.MergePatchType, label, words)
 }
 
-func (w *widgets) cannotBeApplied(version string) {
+func (w *widgets) cannotBeApplied() {
 	w.t.Helper()
-	w.eventuallyFails(version, types.ApplyPatchType, label, "failed to create typed live object")
+	w.eventuallyFails("v1", types.ApplyPatchType, label, "failed to create typed live object")
 }
 
 // eventuallyLeaves waits until a patch leaves a top-level field with a value, in JSON.

@@ -26,7 +26,7 @@ func TestRetypingAFieldUnderStatusBlocks(t *testing.T) {
 	t.Parallel()
 	w := reporting(t, newest(t), fields("phase: "+integer), "{phase: 3}")
 	w.blocks([]string{version("v1", "status: "+fields("phase: "+str), withStatus)}, "blocker InvalidObjects v1 .status.phase 1")
-	w.cannotBeApplied("v1")
+	w.cannotBeApplied()
 }
 
 func TestATighterStatusBlocksOnlyWhereTheServerWouldRefuseWrites(t *testing.T) {
@@ -76,7 +76,7 @@ func TestAListKeyThatAStatusLacksBlocksWhereWritesWouldFail(t *testing.T) {
 	next := []string{version("v1", "status: "+nested("name, zone")+fresh, withStatus)}
 	w = reporting(t, harness.SharedVersion(t, "1.30.3"), nested("name"), "{sites: ["+peers+"]}")
 	w.blocks(next, "blocker InvalidObjects v1 .status.sites[*].peers[*].zone 1")
-	w.cannotBeApplied("v1")
+	w.cannotBeApplied()
 
 	w = reporting(t, newest(t), nested("name"), "{sites: ["+peers+"]}")
 	w.passes(next, "warning InvalidObjects v1 .status.sites[*].peers[*].zone 1")

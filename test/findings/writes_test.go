@@ -36,7 +36,7 @@ func TestAnOldFaultExcusesNoNewOne(t *testing.T) {
 	w.stillTakesWrites()
 
 	w.blocks([]string{version("v1", "spec: "+fields(short+", port: "+str))}, "blocker InvalidObjects v1 .spec.port 1")
-	w.cannotBeApplied("v1")
+	w.cannotBeApplied()
 }
 
 func TestASetOfObjectsBlocks(t *testing.T) {
@@ -46,7 +46,7 @@ func TestASetOfObjectsBlocks(t *testing.T) {
 	w.apply("owner", "spec: {peers: [{name: a}]}")
 	w.blocks([]string{version("v1", "spec: "+fields("peers: {type: array, x-kubernetes-list-type: set, "+items+"}"))},
 		"blocker InvalidObjects v1 .spec.peers 1")
-	w.cannotBeApplied("v1")
+	w.cannotBeApplied()
 }
 
 func TestTurningAtomicBlocksWhereTwoManagersOwnParts(t *testing.T) {

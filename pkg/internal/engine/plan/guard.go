@@ -8,24 +8,24 @@ import (
 type Risk uint
 
 const (
-	// Refused: the server may refuse the write, or drop a part of it, after other
+	// Refused means that the server may refuse the write, or drop a part of it, after other
 	// CRDs of the revision have been written.
 	Refused Risk = 1 << iota
-	// Collides: the server may take the CRD, and then not serve its names.
+	// Collides means that the server may take the CRD, and then not serve its names.
 	Collides
-	// Prunes: objects may lose fields, or stop being valid.
+	// Prunes means that objects may lose fields, or stop being valid.
 	Prunes
-	// Races: a request from before the CRD's last change may still land.
+	// Races means that a request from before the CRD's last change may still land.
 	Races
-	// Hides: a client may set a field between the check and the write that drops it.
+	// Hides means that a client may set a field between the check and the write that drops it.
 	Hides
-	// Alters: a webhook may change what is written.
+	// Alters means that a webhook may change what is written.
 	Alters
-	// Vouches: an object may still be stored in an old version.
+	// Vouches means that an object may still be stored in an old version.
 	Vouches
-	// Strands: an object may be stored in, or name, a version that is gone.
+	// Strands means that an object may be stored in, or name, a version that is gone.
 	Strands
-	// Destroys: objects go with their CRD.
+	// Destroys means that objects go with their CRD.
 	Destroys
 )
 

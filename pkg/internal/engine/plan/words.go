@@ -13,7 +13,7 @@ func (v Verdict) Message() string {
 	if v.Blocked() {
 		return v.Findings[0].Message
 	}
-	message := v.Standing.words()
+	message := v.words()
 	if wait, waits := v.Step.(Wait); waits && wait.Settle > 0 {
 		message += fmt.Sprintf(": waiting %s for requests in flight", wait.Settle)
 	}
