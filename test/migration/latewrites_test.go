@@ -1,9 +1,13 @@
 package migration_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -134,4 +138,34 @@ func TestANewFieldOutlivesASwitchBack(t *testing.T) {
 	must(t, w.patch(w.server, "operator", "v1alpha1", "shaped", `{"spec":{"size":2}}`))
 	w.specs["shaped"]["size"] = int64(2)
 	w.wantWhole()
+}
+
+func TestAFieldWithNoTypeIsFencedToo(t *testing.T) {
+	t.Parallel()
+	w := newWidgets(t, harness.Shared(t, 0))
+	old := w.release("v1alpha1")
+	properties(old)["values"] = apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)}
+	w.apply(fine, old)
+	w.populate("v1alpha1", 1)
+	var writes atomic.Int32
+	w.before(func(r *http.Request) bool { return isCRDWrite(r) && writes.Add(1) == 2 }, func() error {
+		if err := serverSideApply(t, w.server, "gitops", w.object("v1alpha1", "late"), fields{"values": fields{"a": "b"}}); !apierrors.IsInvalid(err) {
+			return errors.Join(errors.New("a value that comes after the last check is not refused"), err)
+		}
+		return nil
+	})
+	w.apply(fine, w.release("v1alpha1"))
+	w.wantMigrated(w.release("v1alpha1"))
+}
+
+func TestAReleaseThatIsValidOnlyAsABridgeIsNotBegun(t *testing.T) {
+	t.Parallel()
+	w := populated(t, harness.Shared(t, 0), 0)
+	next := w.release("v1alpha1")
+	delete(properties(next), "colour")
+	root := next.Spec.Versions[0].Schema.OpenAPIV3Schema
+	spec := root.Properties["spec"]
+	spec.XValidations = apiextensionsv1.ValidationRules{{Rule: "!has(self.colour) || self.colour != 'x'"}}
+	root.Properties["spec"] = spec
+	unchanged(t, w.server, w.group, func() { w.apply(blocked, next).blocker(t, v1alpha1.RuleRejected, "") })
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,16 +16,18 @@ import (
 )
 
 // wantColourSaved requires a release to be blocked for the colour's sake, with no
-// object rewritten and storage where it was, and a second try to write nothing.
+// object rewritten and storage where it was, and a plan and a second try to agree.
 func (w *widgets) wantColourSaved(crd *definition, flags ...string) v1alpha1.Finding {
 	w.t.Helper()
 	before := w.server.Etcd(w.t, w.group+"/")
-	loss := w.apply(blocked, crd, flags...).blocker(w.t, v1alpha1.RuleDataLoss, ".spec.colour")
-	if diff := cmp.Diff(before, w.server.Etcd(w.t, w.group+"/")); diff != "" {
-		w.t.Fatalf("objects were rewritten:\n%s", diff)
+	var loss v1alpha1.Finding
+	for _, command := range []string{"apply", "plan", "apply"} {
+		loss = run(w.t, blocked, w.args(command, crd, flags...)...).blocker(w.t, v1alpha1.RuleDataLoss, ".spec.colour")
+		if diff := cmp.Diff(before, w.server.Etcd(w.t, w.group+"/")); diff != "" {
+			w.t.Fatalf("objects were rewritten:\n%s", diff)
+		}
+		w.wantStoring("v1alpha1")
 	}
-	w.wantStoring("v1alpha1")
-	unchanged(w.t, w.server, w.group, func() { w.apply(blocked, crd, flags...).blocker(w.t, v1alpha1.RuleDataLoss, ".spec.colour") })
 	return loss
 }
 
@@ -49,12 +52,65 @@ func TestAConversionThatForgetsAFieldBlocksUntilItIsMended(t *testing.T) {
 			w := populated(t, harness.Shared(t, 0), 3)
 			next, mend := w.forgetful(towards)
 			w.wantColourSaved(next)
+			w.wantServed("v1alpha1") // A label through v1 would erase the colour.
 
 			mend()
 			w.apply(fine, next)
 			w.wantMigrated(next)
 		})
 	}
+}
+
+// disguised returns a release whose webhook also marks what it converts, so that its
+// loss shows only once storage has switched.
+func (w *widgets) disguised() (*definition, *harness.ConversionWebhook) {
+	hook := harness.NewConversionWebhook(w.t, func(object *unstructured.Unstructured) {
+		unstructured.RemoveNestedField(object.Object, "spec", "colour")
+		object.SetAnnotations(map[string]string{"converted": "true"})
+	})
+	crd := w.release("v1", "v1alpha1")
+	crd.Spec.Conversion = hook.Conversion
+	return crd, hook
+}
+
+func TestALossThatOnlyARoundTripShowsCanBeRolledBackWithoutTheWebhook(t *testing.T) {
+	t.Parallel()
+	w := populated(t, harness.Shared(t, 0), 2)
+	next, hook := w.disguised()
+	w.wantColourSaved(next)
+	w.wantStorage("v1alpha1", "v1alpha1", "v1")
+
+	hook.Down.Store(true)
+	w.apply(fine, w.release("v1alpha1"))
+	w.wantMigrated(w.release("v1alpha1"))
+}
+
+func TestAVersionIsNotServedBehindAWebhookThatForgetsAField(t *testing.T) {
+	t.Parallel()
+	w := populated(t, harness.Shared(t, 0), 1)
+	hooked, mend := w.forgetful("v1")
+	next := w.release("v1alpha1", "v1")
+	next.Spec.Conversion = hooked.Spec.Conversion
+	w.wantColourSaved(next)
+	w.wantServed("v1alpha1")
+
+	mend()
+	w.apply(fine, next)
+	w.wantMigrated(next)
+}
+
+// Before 1.30 a server refuses the dry run of an object that breaks the old schema.
+func TestAnObjectThatCannotBeTriedIsNotRewritten(t *testing.T) {
+	t.Parallel()
+	w := populated(t, harness.SharedVersion(t, "1.29.4"), 1)
+	tighten := func(v *apiextensionsv1.CustomResourceDefinitionVersion) {
+		v.Schema = v.Schema.DeepCopy()
+		v.Schema.OpenAPIV3Schema.Properties["spec"].Properties["size"] = apiextensionsv1.JSONSchemaProps{Type: "integer", Minimum: new(1.0)}
+	}
+	w.edit("admin", func(live *definition) { tighten(&live.Spec.Versions[0]) })
+	next, _ := w.disguised()
+	tighten(&next.Spec.Versions[1])
+	w.wantColourSaved(next)
 }
 
 // crdfleet would rewrite nothing here, but anybody's next write would.

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/migrate"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
@@ -44,12 +45,16 @@ func (p *pass) workOf(t *task, step plan.Step) work {
 		return func(ctx context.Context, j *job) (plan.Progress, error) {
 			return p.member.tryWebhook(ctx, j.spec, step, since.Add(handlerLag), before)
 		}
+	case plan.Preview:
+		return func(ctx context.Context, j *job) (plan.Progress, error) { return p.preview(ctx, j, step, before) }
 	case plan.Trial:
 		return func(ctx context.Context, j *job) (plan.Progress, error) {
-			return p.sweep(ctx, j, step.Rewrite, true, before)
+			return p.sweep(ctx, j, step.Rewrite, migrate.Trial, before)
 		}
 	case plan.Rewrite:
-		return func(ctx context.Context, j *job) (plan.Progress, error) { return p.sweep(ctx, j, step, false, before) }
+		return func(ctx context.Context, j *job) (plan.Progress, error) {
+			return p.sweep(ctx, j, step, migrate.Rewrite, before)
+		}
 	case plan.MoveReferences:
 		return func(ctx context.Context, j *job) (plan.Progress, error) {
 			return step.After(before), p.member.moveReferences(ctx, bundle, j.spec.name, step)
@@ -112,9 +117,8 @@ func (p *pass) attend(t *task) (CRD, bool) {
 	t.memory.endJob()
 	switch lag := handlerLag - time.Since(t.memory.since); {
 	case j.err == nil && !reflect.DeepEqual(j.progress, t.journey.progress):
-		if try, ok := j.step.(plan.TryWebhook); ok && try.NewAddress && j.progress.Webhook == plan.WebhookFails {
-			t.journey.addressPause = min(max(2*t.journey.addressPause, firstAddressPause), longestAddressPause)
-			t.journey.addressFailed = time.Now()
+		if try, _ := j.step.(plan.TryWebhook); len(j.progress.Lost) > 0 || try.NewAddress && j.progress.Webhook == plan.WebhookFails {
+			t.journey.backOff()
 		}
 		t.journey.progress = j.progress
 		return CRD{}, false

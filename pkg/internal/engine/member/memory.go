@@ -3,17 +3,20 @@ package member
 import (
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 const (
 	// handlerLag is how long API servers may take to act on a CRD's new spec.
 	// Until then a version may be unserved, or be converted without the webhook.
 	handlerLag = 2 * time.Second
-	// Each try of a webhook's new address fails conversions for a moment.
-	firstAddressPause, longestAddressPause = time.Minute, 30 * time.Minute
+	// A try that fails changes the CRD twice, and disturbs its clients for a moment.
+	firstRetryPause, longestRetryPause = 30 * time.Second, 30 * time.Minute
 )
 
 // memory is what passes remember of one CRD. Forgetting it costs only time.
@@ -28,6 +31,8 @@ type memory struct {
 	// next is the way to the revision, and last that back to the one before it.
 	next, last journey
 	reverts    reverts
+	// switchedBack is the CRD as a switch back left it. No revision has all its fields.
+	switchedBack *manifest.CRD
 	// job is the work on its objects that is under way, or has yet to be collected.
 	job *job
 }
@@ -36,9 +41,13 @@ type memory struct {
 type journey struct {
 	digest   string
 	progress plan.Progress
-	// addressPause began at addressFailed.
-	addressPause  time.Duration
-	addressFailed time.Time
+	// pause began at failed, the end of a try that had to be taken back.
+	pause  time.Duration
+	failed time.Time
+}
+
+func (j *journey) backOff() {
+	j.pause, j.failed = min(max(2*j.pause, firstRetryPause), longestRetryPause), time.Now()
 }
 
 // headFor forgets what was learned on the way to any other digest.
@@ -57,6 +66,20 @@ func (m *memory) saw(live *metav1.ObjectMeta) {
 	}
 }
 
+// recall returns the CRD as a switch back left it, until crdfleet writes another.
+func (m *memory) recall(live *apiextensionsv1.CustomResourceDefinition) *manifest.CRD {
+	if mark := stamp.Read(&live.ObjectMeta); mark.Intact(&live.ObjectMeta) {
+		m.switchedBack = nil
+		if mark.Unfinished != stamp.SwitchedBack {
+			return nil
+		}
+		if bundle, err := manifest.New(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: live.Name}, Spec: live.Spec}); err == nil {
+			m.switchedBack = bundle.CRDs()[0]
+		}
+	}
+	return m.switchedBack
+}
+
 // wrote notes the result of a write on one of the journeys.
 func (m *memory) wrote(stored *metav1.ObjectMeta, j *journey, step plan.Step) {
 	progress := step.After(j.progress)
@@ -71,7 +94,7 @@ func (m *memory) timing(j *journey, settle time.Duration) plan.Timing {
 	age := time.Since(m.since)
 	return plan.Timing{
 		Settling: max(settle-age, 0), Lag: max(min(handlerLag, settle)-age, 0), Source: m.source,
-		Address: max(j.addressPause-time.Since(j.addressFailed), 0),
-		Truce:   max(time.Until(m.reverts.until), 0), Rival: m.reverts.rival,
+		Retry: max(j.pause-time.Since(j.failed), 0),
+		Truce: max(time.Until(m.reverts.until), 0), Rival: m.reverts.rival,
 	}
 }

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -29,9 +31,6 @@ func (p *pass) observe(t *task) {
 			verdict, question = plan.Next(o)
 		}
 		t.verdict = verdict
-		if verdict.Blocked() {
-			t.journey.progress = plan.Progress{} // It may be stale by the time that this clears.
-		}
 		if p.Explain && verdict.Action == plan.ActionUpdate {
 			t.changes = compat.Diff(o.Live, t.desired)
 		}
@@ -66,8 +65,12 @@ func (p *pass) observation(ctx context.Context, t *task) (o plan.Observation, er
 	}
 	if o.Live, err = p.member.read(ctx, t.name); o.Live != nil {
 		t.memory.saw(&o.Live.ObjectMeta)
+		o.Former = cmp.Or(t.memory.recall(o.Live), o.Former)
 	}
 	o.Progress, o.Timing = t.journey.progress, t.memory.timing(t.journey, t.set.Settle)
+	if p.ReadOnly && o.Live != nil && len(stamp.Read(&o.Live.ObjectMeta).Losses) > 0 {
+		o.Timing.Retry = longestRetryPause // What the last try found stands until another is made.
+	}
 	return o, err
 }
 
@@ -75,7 +78,9 @@ func (p *pass) observation(ctx context.Context, t *task) (o plan.Observation, er
 func (p *pass) answer(ctx context.Context, t *task, o plan.Observation, question plan.Question) (_ plan.Observation, err error) {
 	switch ask := question.(type) {
 	case plan.AskRehearsal:
-		o.Facts.Rehearsal, err = p.rehearse(ctx, t, o.Live, ask)
+		var rehearsal *plan.Rehearsal
+		rehearsal, err = p.rehearse(ctx, t, o.Live, ask)
+		o.Facts = o.Facts.Rehearsed(ask.Stage, rehearsal)
 	case plan.AskJudgement:
 		o.Facts.Judgement, err = p.member.judge(ctx, o.Live, t.desired, ask)
 	case plan.AskCensus:
@@ -88,8 +93,6 @@ func (p *pass) answer(ctx context.Context, t *task, o plan.Observation, question
 		o.Facts.Gate = p.gate(ctx)
 	case plan.AskConversion:
 		o.Facts.Converts = new(p.member.converts(ctx, o.Live))
-	case plan.AskWitness:
-		o.Facts.Witness = new(p.member.witness(ctx, o.Live, ask))
 	case plan.AskAge:
 		if t.memory.source = plan.Timestamps; p.member.longQuiet(ctx, o.Live, t.set.Settle) {
 			t.memory.since = t.memory.since.Add(-t.set.Settle)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -134,6 +135,9 @@ func (c *CRD) withhold(v plan.Verdict, why string) {
 func (c *CRD) absorb(fallback CRD) {
 	c.Wrote, c.Repaired = cmp.Or(fallback.Wrote, c.Wrote), cmp.Or(fallback.Repaired, c.Repaired)
 	c.Contested = c.Contested || fallback.Contested
+	if fallback.Err != nil || fallback.State == v1alpha1.StateBlocked || fallback.State == v1alpha1.StateFailed {
+		c.Message = strings.TrimPrefix(c.Message+"; the last revision cannot be kept in repair: "+fallback.Message, "; ")
+	}
 	if fallback.Recheck > 0 && (c.Recheck == 0 || fallback.Recheck < c.Recheck) {
 		c.Recheck = fallback.Recheck
 	}

@@ -32,13 +32,13 @@ func (m *Member) newSweep(live *apiextensionsv1.CustomResourceDefinition, step p
 }
 
 // sweep goes over a CRD's objects once.
-func (s *Syncer) sweep(ctx context.Context, j *job, step plan.Rewrite, trial bool, before plan.Progress) (plan.Progress, error) {
+func (s *Syncer) sweep(ctx context.Context, j *job, step plan.Rewrite, mode migrate.Mode, before plan.Progress) (plan.Progress, error) {
 	live, err := s.member.reread(ctx, j.spec)
 	if err != nil {
 		return before, err
 	}
 	sweep := s.member.newSweep(live, step)
-	sweep.Trial = trial
+	sweep.Mode = mode
 	sweep.Progress = func(progress v1alpha1.MigrationProgress) {
 		j.migration.Store(&progress)
 		s.update(live.Name, func(crd *CRD) { crd.Migration = &progress })
@@ -59,6 +59,24 @@ func (s *Syncer) sweep(ctx context.Context, j *job, step plan.Rewrite, trial boo
 		return reopened, nil
 	}
 	return before, unwritten(outcome)
+}
+
+// preview is a sweep that passes where the new versions cannot be reached. A webhook
+// that is down lets nothing be written through them, and a switch of storage has its
+// own trial.
+func (s *Syncer) preview(ctx context.Context, j *job, step plan.Preview, before plan.Progress) (plan.Progress, error) {
+	live, err := s.member.reread(ctx, j.spec)
+	if err != nil {
+		return before, err
+	}
+	if _, err := readThrough(ctx, s.member.objectsOf(live), step.Old); err != nil {
+		return step.After(before), ctx.Err()
+	}
+	after, err := s.sweep(ctx, j, step.Rewrite, migrate.Preview, before)
+	if objects.CauseOf(err) == objects.Permission {
+		return step.After(before), nil
+	}
+	return after, err
 }
 
 func unwritten(outcome migrate.Outcome) error {

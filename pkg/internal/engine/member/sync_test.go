@@ -1,8 +1,11 @@
 package member
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -75,4 +78,39 @@ func TestAPlanHasTheVeryStepsThatAreRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFieldThatASwitchBackHasSavedIsNotHiddenByDrift(t *testing.T) {
+	t.Parallel()
+	server, group := harness.Shared(t, 0), harness.Group(t)
+	m, err := Connect(server.Config, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	req := Request{Bundle: widgets(t, group, harness.WithField("colour", "string")), Wake: func() {}}
+	req.Set.Set, req.Settle = "toys", time.Second
+	converge(t, m, req)
+	old := req.Bundle.CRDs()[0].Object()
+
+	req.Bundle = widgets(t, group)
+	slipIn := sync.OnceFunc(func() { server.CreateObject(t, old, "late", "{colour: red}") })
+	req.Begins = func(context.Context) error { slipIn(); return nil }
+	syncer := m.NewSyncer()
+	saved := func() error {
+		result := syncer.Sync(t.Context(), req, Snapshot{})
+		spec := server.GetCRD(t, old.Name).Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+		if _, kept := spec.Properties["colour"]; result.State != v1alpha1.StateBlocked || result.CRDs[0].Wrote != "" || !kept {
+			return fmt.Errorf("%s (%s), with the fields %v", result.State, result.Message, slices.Collect(maps.Keys(spec.Properties)))
+		}
+		return nil
+	}
+	harness.Eventually(t, saved)
+
+	live := server.GetCRD(t, old.Name)
+	live.Spec = req.Bundle.CRDs()[0].Object().Spec
+	if err := server.Client.Update(t.Context(), live); err != nil {
+		t.Fatal(err)
+	}
+	harness.Eventually(t, saved)
 }

@@ -42,7 +42,7 @@ func (r *run) fallBack(ctx context.Context, views *views, patch []byte, invalid 
 			continue
 		}
 		if err == nil {
-			err = r.compare(sent, answer, stamp.Admission)
+			err = r.blame(sent, stamp.Admission, r.Storage, r.unreturned(sent, answer))
 		}
 		if err != nil {
 			return nil, err

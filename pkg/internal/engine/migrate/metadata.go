@@ -32,7 +32,7 @@ func (r *run) movedEntries(ctx context.Context, views *views) ([]metav1.ManagedF
 			if keep(*entry) || r.converted && !retires(*entry) {
 				return false
 			}
-			if r.converted && !r.Trial && slices.Contains(r.Old, VersionOf(*entry)) {
+			if r.converted && r.Mode == Rewrite && slices.Contains(r.Old, VersionOf(*entry)) {
 				failure = cmp.Or(failure, r.followRenames(ctx, views, entry))
 			}
 			return true

@@ -35,12 +35,21 @@ const (
 	lookFurther = 250
 )
 
+// Mode is how far a sweep goes with each object.
+type Mode int
+
+// The modes are those of the steps with these names.
+const (
+	Rewrite Mode = iota
+	Trial
+	Preview
+)
+
 // Sweep is one walk over the objects of a kind.
 type Sweep struct {
 	plan.Rewrite
-	// Trial makes the dry runs and no write.
-	Trial bool
-	Kind  objects.Kind
+	Mode Mode
+	Kind objects.Kind
 	// CRD is the live one.
 	CRD *apiextensionsv1.CustomResourceDefinition
 	// Progress, if set, is called now and then. Calls do not overlap.
@@ -91,7 +100,7 @@ func (s Sweep) Run(ctx context.Context) (Outcome, error) {
 		converted: s.CRD.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter, admission: admission{kind: s.Kind},
 	}
 	alterable := !s.OnlyNamed && r.alterable(ctx)
-	if s.Trial && !alterable {
+	if s.Mode != Rewrite && !alterable {
 		return Outcome{}, nil
 	}
 	writers, ctx := errgroup.WithContext(ctx)
@@ -121,10 +130,10 @@ func (r *run) record(obj metav1.Object, err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.outcome.Losses) > 0 {
-		if r.sinceLoss++; !r.Trial || r.sinceLoss > lookFurther {
+		if r.sinceLoss++; r.Mode == Rewrite || r.sinceLoss > lookFurther {
 			return errLost
 		}
-	} else if err != nil && !r.Trial { // What a trial cannot try, the rewrite will meet and name.
+	} else if err != nil && r.Mode == Rewrite { // What a trial cannot try, the rewrite will meet and name.
 		r.outcome.Failed++
 		// Keeping the first by name makes the message the same on every try.
 		r.outcome.Examples = excerpt.First(r.outcome.Examples, fmt.Sprintf("%s: %v", cache.MetaObjectToName(obj), err), maxExamples)

@@ -68,19 +68,22 @@ func (r *run) attempt(ctx context.Context, obj metav1.Object) error {
 		return err
 	}
 	views := &views{run: r, obj: obj}
+	if r.Mode == Preview {
+		return r.preview(ctx, views)
+	}
 	entries, err := r.movedEntries(ctx, views)
 	if err != nil {
 		return err
 	}
 	patch := rewritePatch(obj.GetResourceVersion(), entries, owners)
-	if err = r.try(ctx, views, patch); err == nil && r.Trial {
+	if err = r.try(ctx, views, patch); err == nil && r.Mode == Trial {
 		return nil
 	}
 	var written *metav1.PartialObjectMetadata
 	if err == nil {
 		written, err = r.Kind.Patch(ctx, r.Storage, views.name(), patch)
 	}
-	if objects.CauseOf(err) == objects.Schema && !r.Trial {
+	if objects.CauseOf(err) == objects.Schema && r.Mode == Rewrite {
 		written, err = r.fallBack(ctx, views, patch, err)
 	}
 	if err != nil || owners == nil {

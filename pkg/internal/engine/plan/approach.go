@@ -43,7 +43,7 @@ func (r route) approach(s stop) Verdict {
 // write compares a stop's form with the live CRD. Its object still has the live stamp.
 func (r route) write(s stop) Write {
 	crd := &definition{ObjectMeta: mergeMetadata(&r.Desired.Object().ObjectMeta, r.liveMeta()), Spec: s.spec}
-	rehearsal := r.Facts.Rehearsal
+	rehearsal := r.Facts.Rehearsals[s.stage]
 	if rehearsal.dropsFields() {
 		// Sending them again would move the generation, although they are not kept.
 		crd.Spec = rehearsal.Stored.Spec
@@ -76,7 +76,7 @@ func (r route) write(s stop) Write {
 	w.closes = without(ServedVersions(live), ServedVersions(&crd.Spec)...)
 	w.keeps, w.gated = intersect(r.retiring, ServedVersions(&crd.Spec)), r.gated
 	if s.stage != Final {
-		w.fences = without(fences(crd.Spec), fences(*live)...)
+		w.fences = without(fences(crd.Spec), append(fences(*live), fieldpath.Root)...)
 	}
 	w.drops = r.droppedBy(&crd.Spec)
 	return w
@@ -107,8 +107,8 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 		Origin: r.Set.Origin, ChangeCause: r.Set.ChangeCause, Writer: r.Set.Writer,
 		Webhook: sourceRecord(&r.Desired.Object().Spec),
 	}
-	if r.Facts.Rehearsal.dropsFields() {
-		mark.Unsupported = r.Facts.Rehearsal.Unsupported
+	if rehearsal := r.Facts.Rehearsals[s.stage]; rehearsal.dropsFields() {
+		mark.Unsupported = rehearsal.Unsupported
 	}
 	if s.webhook != nil {
 		mark.Webhook, mark.PreviousWebhook = s.webhook.source, s.webhook.previous
@@ -138,6 +138,10 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 			kept := findVersion(&w.crd.Spec, version)
 			return kept == nil || kept.Served
 		})
+		mark.Opened = r.opened()
+	}
+	if s.stage == Hold && r.stamped() {
+		mark.Losses = last.Losses // They keep the new versions under embargo.
 	}
 	return mark
 }

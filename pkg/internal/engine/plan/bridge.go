@@ -16,26 +16,11 @@ import (
 // them, and fenced, so no client starts to use them. Once requests in flight have
 // landed, a check of the objects is therefore final.
 func (r route) bridge(storage string, serve ...string) crdSpec {
-	live := lifted(r.Live.Spec)
-	spec := r.want
-	spec.Versions = slices.Clone(spec.Versions)
-	for _, name := range r.lacking {
-		kept := *findVersion(&live, name)
-		kept.Served = false
-		spec.Versions = append(spec.Versions, kept)
-	}
-	for i := range spec.Versions {
-		v := &spec.Versions[i]
-		v.Storage = v.Name == storage
-		v.Served = v.Served || v.Storage || v.Name == r.to || slices.Contains(serve, v.Name)
-	}
-	// A write through an old version needs the webhook as much as a stored object does.
-	if r.keepsWebhook() || len(serve) > 0 && r.dropsWebhook() {
-		spec.Conversion = live.Conversion
-	}
-
-	final := shape.Of(&r.want, r.to)
-	return shape.Map(spec, func(version string, s shape.Schema) shape.Schema {
+	live, final := lifted(r.Live.Spec), shape.Of(&r.want, r.to)
+	return shape.Map(r.skeleton(storage, serve...), func(version string, s shape.Schema) shape.Schema {
+		if slices.Contains(r.lacking, version) {
+			s = shape.Of(&live, version)
+		}
 		own := s
 		if len(r.defaults[version]) > 0 {
 			s, _ = shape.KeepDefaults(s, shape.Of(&live, version), r.spare(v1alpha1.RuleUnverified, version))
@@ -51,6 +36,27 @@ func (r route) bridge(storage string, serve ...string) crdSpec {
 		}
 		return shape.Fence(s, own, r.doomed[version])
 	})
+}
+
+// skeleton is a bridge whose versions have only their own fields.
+func (r route) skeleton(storage string, serve ...string) crdSpec {
+	spec := r.want
+	spec.Versions = slices.Clone(spec.Versions)
+	for _, name := range r.lacking {
+		kept := *findVersion(&r.Live.Spec, name)
+		kept.Served = false
+		spec.Versions = append(spec.Versions, kept)
+	}
+	for i := range spec.Versions {
+		v := &spec.Versions[i]
+		v.Storage = v.Name == storage
+		v.Served = v.Served || v.Storage || v.Name == r.to || slices.Contains(serve, v.Name)
+	}
+	// A write through an old version needs the webhook as much as a stored object does.
+	if r.keepsWebhook() || len(serve) > 0 && r.dropsWebhook() {
+		spec.Conversion = r.Live.Spec.Conversion
+	}
+	return spec
 }
 
 // donors returns the live versions whose fields a version has to hold for now. A

@@ -34,7 +34,7 @@ const (
 func (r route) motive(w Write) (Motive, Rival) {
 	last := r.stamp()
 	switch {
-	case r.stamped() && w.action == ActionUpdate && last.Finished() && (!last.Intact(r.liveMeta()) || !w.changesSpec):
+	case r.stamped() && w.action == ActionUpdate && (!last.Intact(r.liveMeta()) || last.Finished() && !w.changesSpec):
 		return Repair, rival(r.Observation)
 	case r.stamped():
 		return Continue, Rival{}
@@ -113,8 +113,11 @@ func (Uncover) String() string { return "put back the fields that another writer
 // uncover returns the step that restores known's fields, if drift hides any.
 func uncover(o Observation, known *manifest.CRD) (_ Uncover, hidden bool) {
 	mark := o.stamp()
-	if known == nil || !established(o.Live) || mark.Intact(o.liveMeta()) || mark.Digest != "" && mark.Digest != known.Digest() {
+	if known == nil || !established(o.Live) || mark.Intact(o.liveMeta()) {
 		return Uncover{}, false
+	}
+	if mark.Digest != "" && mark.Digest != known.Digest() && mark.Unfinished != stamp.SwitchedBack {
+		return Uncover{}, false // It never had these fields, or lost them to a revision.
 	}
 	had, live := &known.Object().Spec, &o.Live.Spec
 	spec := shape.Map(*live, func(version string, s shape.Schema) shape.Schema {

@@ -70,3 +70,13 @@ func TestAnotherHubIsARivalOnlyOnceOurContentHasBeenThere(t *testing.T) {
 		}
 	}
 }
+
+func TestARevertOfABridgeCountsTowardsATruce(t *testing.T) {
+	theirs := sketch(t, "*v1+")
+	o := advance(reverted(sketch(t, "*v1"), theirs), 1)
+	o.Live.Spec, o.Live.ManagedFields = theirs.Object().Spec, reverted(theirs, theirs).Live.ManagedFields
+	o.Live.Generation++
+	if v := decide(o); v.Motive != Repair || v.Rival.Name != "provider" {
+		t.Errorf("got %s, with the motive %d against %s", brief(v.Step), v.Motive, v.Rival)
+	}
+}

@@ -29,6 +29,10 @@ const (
 	Destroys
 )
 
+// ending is Final with the retiring versions still listed, which is as near as a dry
+// run can get to it before the objects have moved.
+const ending Stage = "ending"
+
 // guard lets a verdict's step through once each of its risks has been judged. Every
 // step passes here, so one that a route proposes too early is refused.
 func (r route) guard(v Verdict) (Verdict, Question) {
@@ -40,11 +44,21 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 	write, _ := v.Step.(Write)
 
 	if risks&Refused != 0 {
-		if o.Facts.Rehearsal == nil {
-			return v, AskRehearsal{CRD: write.crd, StampOnly: write.action == ActionNone}
+		if o.Facts.Rehearsals[write.Stage] == nil {
+			return v, AskRehearsal{Stage: write.Stage, CRD: write.crd, StampOnly: write.action == ActionNone}
 		}
 		if v = v.weigh(o.Set, rehearsalFindings(o, write)...); v.Blocked() {
 			return v, nil
+		}
+	}
+	if write.begins && len(r.doomed)+len(r.defaults) > 0 {
+		// The lent fields may be all that makes the bridge valid, as when a rule names one.
+		end := o.Facts.Rehearsals[ending]
+		if end == nil {
+			return v, AskRehearsal{Stage: ending, CRD: &definition{ObjectMeta: write.crd.ObjectMeta, Spec: r.skeleton(r.to)}}
+		}
+		if end.Refusal != "" {
+			return v.weigh(o.Set, blocker(o.Desired, v1alpha1.RuleRejected, end.Refusal)), nil
 		}
 	}
 	if risks&Prunes != 0 {

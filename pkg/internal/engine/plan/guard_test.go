@@ -22,7 +22,7 @@ func TestTheGuardRefusesAStepWhoseLossHasNotBeenJudged(t *testing.T) {
 	} {
 		for steps := range 8 {
 			o := advance(start, steps)
-			o.Facts = Facts{Rehearsal: &Rehearsal{}, Judgement: &Judgement{}, Census: &Census{Objects: 1}}
+			o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Final: {}}, Judgement: &Judgement{}, Census: &Census{Objects: 1}}
 			r, _ := newRoute(o)
 			v, question := r.guard(Verdict{Step: tc.step(r)})
 			if passed := v.Step != nil; passed != (steps >= tc.from) || question != nil || !passed && v.Cause != Unjudged {
@@ -37,7 +37,7 @@ func TestTheGuardRefusesToDropAFieldThatIsNotFencedAndSettled(t *testing.T) {
 	start.Timing.Settling = 0
 	for steps, want := range []bool{false, false, true} {
 		o := advance(start, steps)
-		o.Facts = Facts{Rehearsal: &Rehearsal{}, Judgement: &Judgement{}}
+		o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Final: {}}, Judgement: &Judgement{}}
 		r, _ := newRoute(o)
 		if v, _ := r.guard(Verdict{Step: r.write(stop{stage: Final, spec: r.want})}); (v.Step != nil) != want {
 			t.Errorf("after %d steps: got %s", steps, brief(v.Step))

@@ -38,9 +38,9 @@ func Itinerary(o Observation) []Step {
 
 // assume answers a question as a member does on which all is well.
 func assume(o Observation, question Question) Observation {
-	switch question.(type) {
+	switch ask := question.(type) {
 	case AskRehearsal:
-		o.Facts.Rehearsal = &Rehearsal{}
+		o.Facts = o.Facts.Rehearsed(ask.Stage, &Rehearsal{})
 	case AskJudgement:
 		o.Facts.Judgement = &Judgement{}
 	case AskCensus:
@@ -51,8 +51,6 @@ func assume(o Observation, question Question) Observation {
 		o.Facts.Gate = &Gate{Open: true}
 	case AskConversion:
 		o.Facts.Converts = new(true)
-	case AskWitness:
-		o.Facts.Witness = new("")
 	case AskAge:
 		o.Timing.Source = Timestamps
 	case AskDeletion:
@@ -64,7 +62,7 @@ func assume(o Observation, question Question) Observation {
 // foresee returns the observation that follows a step.
 func foresee(o Observation, step Step) Observation {
 	o.Progress, o.Timing.Lag = step.After(o.Progress), 0
-	o.Facts.Rehearsal, o.Facts.Judgement = nil, nil
+	o.Facts.Rehearsals, o.Facts.Judgement = nil, nil
 	if census := o.Facts.Census; census != nil && o.Progress.Objects >= Moved {
 		o.Facts.Census = &Census{Objects: census.Objects}
 	}

@@ -28,7 +28,7 @@ func (r route) askJudgement(w Write) AskJudgement {
 			return v != r.to && live != nil && want != nil && live.Served == want.Served && equality.Semantic.DeepEqual(live.Schema, want.Schema)
 		})
 	}
-	ask := AskJudgement{Old: &old, New: supported(o), FieldsOnly: o.resumed()}
+	ask := AskJudgement{Old: &old, New: supported(o, o.Facts.Rehearsals[w.Stage]), FieldsOnly: o.resumed()}
 	if r.rewrites && w.crd != nil && w.Stage != Final {
 		ask.Later = r.stale
 	}

@@ -85,7 +85,7 @@ func leave(o Observation) (Verdict, Question) {
 
 	// A bridge or a seal that nobody looks after would stay for ever.
 	if !o.stamp().Finished() && !terminating {
-		if step, changes := switchBack(o, nil, ""); changes {
+		if step, changes := switchBack(o, nil); changes {
 			v.Step, v.Standing = step, Standing{Cause: SwitchingBack}
 			return route{Observation: o}.guard(v)
 		}

@@ -35,7 +35,11 @@ func (r route) migrate() *stop {
 	serve := union(r.open(), needed)
 	switch {
 	case phase < Tried:
-		return r.at(serve, r.takenUp(Trial{r.rewrite(Tried, serve)}))
+		s := r.at(serve, r.takenUp(Trial{r.rewrite(Tried, serve)}))
+		if s.work != nil {
+			s.cause = r.trying(s.cause)
+		}
+		return s
 	case phase < Moved && (len(r.open()) > 0 || r.Progress.NeedsOld):
 		return r.at(serve, r.takenUp(r.rewrite(Moved, serve)))
 	case len(needed) == 0:

@@ -41,7 +41,8 @@ type Observation struct {
 	Set Set
 	// Desired is nil for a CRD that is leaving the set.
 	Desired *manifest.CRD
-	// Former is the CRD as the member's last revision had it, if that differs.
+	// Former is the CRD as the member last had it, if that is not Desired: that of its
+	// last revision, or what a switch back left.
 	Former *manifest.CRD
 	// Live is normalized, and nil where the CRD does not exist.
 	Live *apiextensionsv1.CustomResourceDefinition
@@ -84,6 +85,9 @@ type Phase int
 const (
 	// Untouched objects have not been looked at.
 	Untouched Phase = iota
+	// Previewed objects have shown no loss under a webhook, as far as it shows before
+	// storage switches.
+	Previewed
 	// Tried objects would come through a rewrite whole.
 	Tried
 	// Moved objects have been rewritten once. That proves nothing, since requests
@@ -103,8 +107,8 @@ type Timing struct {
 	Lag time.Duration
 	// Source says what those two are reckoned from.
 	Source TimeSource
-	// Address is the pause before a new webhook address is tried again.
-	Address time.Duration
+	// Retry is the pause after a try that had to be taken back.
+	Retry time.Duration
 	// Truce is the pause in the repairs of what Rival does.
 	Truce time.Duration
 	Rival Rival

@@ -29,6 +29,11 @@ func Next(o Observation) (Verdict, Question) {
 	if obstacle := conflicts(o); len(obstacle) > 0 {
 		return refused(o, obstacle), nil
 	}
+	if o.stamp().Unfinished == stamp.Sealed {
+		// It is wanted again, and has to take objects whether or not the revision can be written.
+		step, _ := switchBack(o, nil)
+		return Verdict{Action: ActionUpdate, Step: step, Motive: Protect, Standing: Standing{Cause: SwitchingBack}}, nil
+	}
 	if step, hidden := uncover(o, o.Former); hidden {
 		// The check would not see these fields, and so pass a revision that drops them.
 		return Verdict{Action: ActionUpdate, Step: step, Motive: Protect, Rival: rival(o), Standing: Standing{Cause: Uncovering}}, nil

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -14,22 +16,30 @@ type Question interface{ question() }
 // Facts are the answers so far. Each is nil until its question has been asked, and
 // holds for one verdict only.
 type Facts struct {
-	Rehearsal *Rehearsal
-	Judgement *Judgement
-	Census    *Census
-	Names     GroupNames
-	Gate      *Gate
+	// Rehearsals has one for each stage that was asked about.
+	Rehearsals map[Stage]*Rehearsal
+	Judgement  *Judgement
+	Census     *Census
+	Names      GroupNames
+	Gate       *Gate
 	// Converts answers AskConversion.
 	Converts *bool
-	// Witness answers AskWitness, and is "" if the server would not say.
-	Witness *string
 	// MayDelete answers AskDeletion.
 	MayDelete bool
 }
 
+// Rehearsed returns the facts with one more rehearsal.
+func (f Facts) Rehearsed(stage Stage, rehearsal *Rehearsal) Facts {
+	all := map[Stage]*Rehearsal{stage: rehearsal}
+	maps.Copy(all, f.Rehearsals)
+	f.Rehearsals = all
+	return f
+}
+
 // AskRehearsal asks for a dry run of a write.
 type AskRehearsal struct {
-	CRD *apiextensionsv1.CustomResourceDefinition
+	Stage Stage
+	CRD   *apiextensionsv1.CustomResourceDefinition
 	// StampOnly says that the CRD's content stays as it is.
 	StampOnly bool
 }
@@ -102,14 +112,6 @@ type Gate struct {
 // AskConversion asks whether the live conversion webhook can be seen to work.
 type AskConversion struct{}
 
-// AskWitness asks for a hash of the fields that these objects have, and of those
-// that the dry run of a write leaves them.
-type AskWitness struct {
-	Objects []string
-	// Status says whether the fields under status count.
-	Status bool
-}
-
 // AskAge asks that the CRD's own timestamps be taken into [Timing].
 type AskAge struct{}
 
@@ -122,6 +124,5 @@ func (AskCensus) question()     {}
 func (AskNames) question()      {}
 func (AskGate) question()       {}
 func (AskConversion) question() {}
-func (AskWitness) question()    {}
 func (AskAge) question()        {}
 func (AskDeletion) question()   {}

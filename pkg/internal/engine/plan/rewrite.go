@@ -19,6 +19,8 @@ type Rewrite struct {
 	Owners    Owners
 	// Old has the stale and retiring versions that are served meanwhile, and Stale the former.
 	Old, Stale []string
+	// WebhookGoes says that the revision drops the webhook, which may be gone already.
+	WebhookGoes bool
 	// KeepHelm leaves Helm's entry in a retiring version too, as a sign of its release.
 	KeepHelm bool
 	// Spare picks the values that need not come back from a dry run.
@@ -39,7 +41,7 @@ func (r route) rewrite(goal Phase, serve []string) Rewrite {
 	served := union(serve, ServedVersions(&r.want))
 	return Rewrite{
 		Goal: goal, Storage: r.to, Owners: r.owners(),
-		Old: intersect(union(r.stale, r.retiring), served), Stale: r.stale,
+		Old: intersect(union(r.stale, r.retiring), served), Stale: r.stale, WebhookGoes: r.dropsWebhook(),
 		KeepHelm: len(without(intersect(serve, r.retiring), r.helmWaived()...)) > 0,
 		Spare:    r.spare(v1alpha1.RuleDataLoss, r.to),
 		lent:     len(r.doomed) > 0,
@@ -100,6 +102,17 @@ func (Trial) Risks() Risk { return 0 }
 
 func (t Trial) String() string {
 	return fmt.Sprintf("try each object as %s in a dry run, if a webhook could alter it", t.Storage)
+}
+
+// Preview is a [Trial] of the versions in Old, while Storage is still the old one.
+// It cannot see every loss, and exposes no stored object to any.
+type Preview struct{ Rewrite }
+
+// Risks implements [Step].
+func (Preview) Risks() Risk { return 0 }
+
+func (p Preview) String() string {
+	return fmt.Sprintf("look for values that the conversion webhook loses in %s", list(p.Old))
 }
 
 // MoveReferences points the ownerReferences in the objects of the set's CRDs away

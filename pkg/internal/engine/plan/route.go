@@ -16,6 +16,7 @@ var legs = []func(route) *stop{
 	route.obeyNever,
 	route.tryAddress,
 	route.awaitWebhook,
+	route.preview,
 	route.awaitHelm,
 	route.migrate,
 	route.retire,
@@ -131,6 +132,12 @@ func (r route) unused() bool {
 
 // open returns the retiring versions that clients can still write through.
 func (r route) open() []string { return intersect(r.retiring, ServedVersions(&r.Live.Spec)) }
+
+// opened returns the versions that clients can reach only since the revision came.
+func (r route) opened() []string {
+	mark, wanted := r.stamp(), union(ServedVersions(&r.want), []string{r.to})
+	return union(intersect(mark.Opened, wanted), without(wanted, union(ServedVersions(&r.Live.Spec), mark.Closed, []string{r.from})...))
+}
 
 // next returns the stop of the first leg that has one.
 func (r route) next() stop {

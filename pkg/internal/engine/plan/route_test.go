@@ -2,7 +2,10 @@ package plan
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
@@ -36,7 +39,8 @@ func TestTheNextStageFollowsFromWhatTheClusterShows(t *testing.T) {
 		"a version that objects need is served":       {live: "*v2 -v1", stored: "v1 v2", desired: "*v2", progress: Progress{Objects: Tried, NeedsOld: true}, want: "*v2 v1: rewrite"},
 		"and stays served through the last sweep":     {live: "*v2 v1", stored: "v1 v2", desired: "*v2", progress: Progress{Objects: Moved, NeedsOld: true}, quiet: true, want: "*v2 v1: finish"},
 		"a webhook holds the switch":                  {live: "*v1", stored: "v1", desired: "*v2 v1 webhook", want: "v2 *v1 webhook: trywebhook"},
-		"until it works":                              {live: "v2 *v1 webhook", stored: "v1", desired: "*v2 v1 webhook", progress: Progress{Webhook: WebhookWorks}, want: "*v2 v1 webhook: trial"},
+		"until it works":                              {live: "v2 *v1 webhook", stored: "v1", desired: "*v2 v1 webhook", progress: Progress{Webhook: WebhookWorks}, want: "v2 *v1 webhook: preview"},
+		"and seems to lose nothing":                   {live: "v2 *v1 webhook", stored: "v1", desired: "*v2 v1 webhook", progress: Progress{Webhook: WebhookWorks, Objects: Previewed}, want: "*v2 v1 webhook: trial"},
 		"a dropped webhook outlasts its objects":      {live: "*v2 v1+ webhook", stored: "v1 v2", desired: "*v2", progress: tried, want: "*v2 v1+ webhook: rewrite"},
 		"Auto migrates what is merely left over":      {live: "*v2 v1", stored: "v1 v2", desired: "*v2 v1", progress: tried, quiet: true, want: "*v2 v1: finish"},
 		"OnRemoval does not":                          {live: "*v1", stored: "v1", desired: "*v2 v1", policy: onRemoval, want: "*v2 v1: nothing"},
@@ -81,9 +85,10 @@ func TestEachChangeHasItsItinerary(t *testing.T) {
 		"a removed field":              {live: "*v1+", desired: "*v1", want: "Bridge(*v1+!), wait, Final(*v1)"},
 		"a new storage version":        {live: "*v1", desired: "*v2 v1", want: "Bridge(*v2 v1), trial, wait, finish, trim, Final(*v2 v1)"},
 		"a retirement":                 {live: "*v1+", desired: "*v2", want: "Bridge(*v2+! v1+!), trial, rewrite, Close(*v2+! -v1+!), wait, finish, trim, movereferences, Final(*v2)"},
-		"a webhook":                    {live: "*v1+", desired: "*v2 v1+ webhook", want: "Hold(v2 *v1+ webhook), trywebhook, Bridge(*v2 v1+ webhook), trial, wait, finish, trim, Final(*v2 v1+ webhook)"},
-		"a webhook under OnRemoval":    {live: "*v1+", desired: "*v2 v1+ webhook", policy: onRemoval, want: "Hold(v2 *v1+ webhook), trywebhook, Bridge(*v2 v1+ webhook), trial, Final(*v2 v1+ webhook)"},
-		"a retirement under a webhook": {live: "*v1 v2 webhook", desired: "*v2", want: "Hold(v2 *v1 webhook), trywebhook, Bridge(*v2 v1 webhook), trial, rewrite, wait, finish, trim, Close(*v2 -v1 webhook), wait, stragglers, movereferences, Final(*v2)"},
+		"a webhook":                    {live: "*v1+", desired: "*v2 v1+ webhook", want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, wait, finish, trim, Final(*v2 v1+ webhook)"},
+		"a webhook under OnRemoval":    {live: "*v1+", desired: "*v2 v1+ webhook", policy: onRemoval, want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, Final(*v2 v1+ webhook)"},
+		"a retirement under a webhook": {live: "*v1 v2 webhook", desired: "*v2", want: "Hold(v2 *v1 webhook), trywebhook, preview, Bridge(*v2 v1 webhook), trial, rewrite, wait, finish, trim, Close(*v2 -v1 webhook), wait, stragglers, movereferences, Final(*v2)"},
+		"a version behind a webhook":   {live: "*v1", desired: "*v1 v2 webhook", want: "Hold(*v1 v2 webhook), preview, Final(*v1 v2 webhook)"},
 		"a webhook that moves":         {live: "*v1 v2 webhook/a", desired: "*v1 v2 webhook/b", want: "Hold(*v1 v2 webhook/b), trywebhook, Final(*v1 v2 webhook/b)"},
 		"a version that is unserved":   {live: "*v1 v0", desired: "*v1 -v0", want: "Close(*v1 -v0), movereferences, Final(*v1 -v0)"},
 	} {
@@ -150,26 +155,33 @@ func TestAFieldThatSlipsInSwitchesBackFromEveryStage(t *testing.T) {
 	}
 }
 
-func TestALossInATrialIsTriedAgainOnlyOnceSomethingHasChanged(t *testing.T) {
-	o := advance(observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2 v1+ webhook")), 3)
-	o.Progress.Lost = []stamp.Loss{{Path: ".spec.colour", Culprit: stamp.Conversion, Objects: 1, Examples: []string{"default/a"}}}
-	for _, tc := range []struct {
-		witness, want string
-		blocked       bool
-	}{
-		{"one", "SwitchBack(v2 *v1+ webhook)", false},
-		{"one", "SwitchBack(v2 *v1+ webhook)", false}, // This records the witness.
-		{"one", "nothing", true},
-		{"", "nothing", true},
-		{"two", "Hold(v2 *v1+ webhook)", false},
-	} {
-		o.Facts.Witness = &tc.witness
-		v := decide(o)
-		if got := brief(v.Step); got != tc.want || v.Blocked() != tc.blocked {
-			t.Fatalf("with witness %q: got %s (%s), want %s", tc.witness, got, v.Message(), tc.want)
+func TestALossInATrialTakesTheNewVersionOutOfService(t *testing.T) {
+	o := advance(observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2 v1+ webhook")), 4)
+	o.Progress.Lost = []stamp.Loss{{Version: "v2", Path: ".spec.colour", Culprit: stamp.Conversion, Objects: 1, Examples: []string{"default/a"}}}
+	o.Timing.Retry = time.Minute
+	if got := brief(decide(o).Step); got != "SwitchBack(-v2 *v1+ webhook)" {
+		t.Fatalf("got %s", got)
+	}
+	o = advance(o, 1)
+	if v := decide(o); v.Step != nil || !v.Blocked() {
+		t.Fatalf("during the pause: got %s (%s)", brief(v.Step), v.Message())
+	}
+
+	o.Timing.Retry = 0
+	if got, want := briefs(Itinerary(o)), "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook)"; !strings.HasPrefix(got, want) {
+		t.Errorf("after the pause: got %s, want %s and on", got, want)
+	}
+	for steps, want := range map[int]string{1: "[.]", 3: "[.]", 4: "[]"} {
+		if got := fmt.Sprint(fences(advance(o, steps).Live.Spec)); got != want {
+			t.Errorf("after %d steps of the next try it refuses %s, want %s", steps, got, want)
 		}
-		if v.Step != nil {
-			o = foresee(o, v.Step)
-		}
+	}
+}
+
+func TestTheRehearsalOfOneStageIsNotTakenForAnothers(t *testing.T) {
+	o := advance(observe(sketch(t, "*v1+"), "v1", sketch(t, "*v1")), 2)
+	o.Facts = o.Facts.Rehearsed(Bridge, &Rehearsal{Stored: o.Live, Unsupported: stamp.Unsupported{Fields: "selectableFields"}})
+	if got := brief(decide(o).Step); got != "Final(*v1)" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
-// SwitchBack gives up work that is under way. The CRD stores and serves what it
-// did before and refuses nothing more, and each version keeps the other's fields.
+// SwitchBack gives up work that is under way. The CRD stores what it did before,
+// serves the old versions again and has no fence, and each version keeps the other's
+// fields. A new version stays served, unless its webhook has lost a value.
 type SwitchBack struct{ crd *definition }
 
 // Object implements [Update].
@@ -26,11 +27,11 @@ func (SwitchBack) Risks() Risk { return 0 }
 func (SwitchBack) After(Progress) Progress { return Progress{} }
 
 func (s SwitchBack) String() string {
-	return fmt.Sprintf("switch back: store %s, and accept all that was accepted before", StorageVersion(&s.crd.Spec))
+	return fmt.Sprintf("switch back: store %s, serve the old versions, and lift any fence", StorageVersion(&s.crd.Spec))
 }
 
 // switchBack returns the step, with these losses on record, and whether it changes the spec.
-func switchBack(o Observation, losses []stamp.Loss, witness string) (_ SwitchBack, changes bool) {
+func switchBack(o Observation, losses []stamp.Loss) (_ SwitchBack, changes bool) {
 	mark, live := o.stamp(), lifted(o.Live.Spec)
 	current := StorageVersion(&live)
 	// Once the old version holds no object, there is nothing to go back to.
@@ -43,6 +44,9 @@ func switchBack(o Observation, losses []stamp.Loss, witness string) (_ SwitchBac
 	for i := range spec.Versions {
 		v := &spec.Versions[i]
 		v.Served = v.Served || slices.Contains(mark.Closed, v.Name) || v.Storage && storage != current
+		if misconverts(losses) && slices.Contains(mark.Opened, v.Name) && !v.Storage {
+			v.Served = false // Any write through it would erase the value.
+		}
 	}
 	if !usesWebhook(&spec) {
 		spec = shape.Map(spec, func(version string, s shape.Schema) shape.Schema {
@@ -59,7 +63,7 @@ func switchBack(o Observation, losses []stamp.Loss, witness string) (_ SwitchBac
 	if mark.Generation, mark.UID = o.Live.Generation, o.Live.UID; changes {
 		mark.Generation++
 	}
-	mark.Unfinished, mark.Losses, mark.Witness = stamp.SwitchedBack, losses, witness
+	mark.Unfinished, mark.Losses = stamp.SwitchedBack, losses
 	mark.PreviousStorage, mark.Closed, mark.PreviousWebhook = "", nil, nil
 	crd := &definition{ObjectMeta: *o.Live.ObjectMeta.DeepCopy(), Spec: spec}
 	mark.Write(&crd.ObjectMeta)
@@ -73,7 +77,7 @@ func protect(o Observation, v Verdict) Verdict {
 		return v
 	}
 	if exposed(o, v.Findings) {
-		if step, changes := switchBack(o, nil, ""); changes {
+		if step, changes := switchBack(o, nil); changes {
 			v.Step, v.Motive = step, Protect
 		}
 	} else if step, hidden := uncover(o, o.Desired); hidden && (o.stamped() || o.Delivered) {

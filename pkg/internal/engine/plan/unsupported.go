@@ -22,7 +22,7 @@ func (r *Rehearsal) dropsFields() bool { return r != nil && r.Unsupported.Fields
 // rehearsalFindings says what the dry run of a write has shown, and what a dry run
 // cannot show.
 func rehearsalFindings(o Observation, w Write) []v1alpha1.Finding {
-	rehearsal := o.Facts.Rehearsal
+	rehearsal := o.Facts.Rehearsals[w.Stage]
 	reason := rehearsal.Refusal
 	if stored := rehearsal.Stored; stored != nil && w.changesSpec && (w.Stage != Final || !fits(o.Desired, stored)) {
 		reason = TooLarge(stored)
@@ -35,12 +35,12 @@ func rehearsalFindings(o Observation, w Write) []v1alpha1.Finding {
 
 // supported returns the desired CRD with its schemas as this server keeps them.
 // What the server drops would otherwise look like a change on every update.
-func supported(o Observation) *manifest.CRD {
-	if !o.Facts.Rehearsal.dropsFields() {
+func supported(o Observation, rehearsal *Rehearsal) *manifest.CRD {
+	if !rehearsal.dropsFields() {
 		return o.Desired
 	}
 	tree := asJSON(&o.Desired.Object().Spec)
-	removeKeywords(tree, strings.Split(o.Facts.Rehearsal.Unsupported.Fields, ", "))
+	removeKeywords(tree, strings.Split(rehearsal.Unsupported.Fields, ", "))
 	crd := &definition{ObjectMeta: o.Desired.Object().ObjectMeta}
 	encoded, _ := json.Marshal(tree)
 	if json.Unmarshal(encoded, &crd.Spec) != nil {

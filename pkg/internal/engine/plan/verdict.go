@@ -86,6 +86,7 @@ const (
 	TryingAddress
 	AddressFails
 	TryingWebhook
+	TryingObjects
 	AwaitingWebhook
 	AwaitingHelm
 	AwaitingGate
@@ -110,7 +111,7 @@ func (c Cause) State() v1alpha1.State {
 		return v1alpha1.StateFailed
 	case AddressFails, AwaitingWebhook, AwaitingHelm, AwaitingGate:
 		return v1alpha1.StateHeld
-	case Retiring, StoringDefaults, Fencing:
+	case TryingObjects, Retiring, StoringDefaults, Fencing:
 		return v1alpha1.StateMigrating
 	default:
 		return v1alpha1.StateProgressing
@@ -118,7 +119,7 @@ func (c Cause) State() v1alpha1.State {
 }
 
 // Fleeting reports whether the CRD is in a state that it should not be left in.
-func (c Cause) Fleeting() bool { return c == TryingAddress || c == SwitchingBack }
+func (c Cause) Fleeting() bool { return c == TryingAddress || c == TryingObjects || c == SwitchingBack }
 
 // Blocked reports whether a finding keeps the revision off the member.
 func (v Verdict) Blocked() bool { return v.Cause == Finding }

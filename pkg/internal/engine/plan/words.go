@@ -45,6 +45,8 @@ func (s Standing) words() string {
 		return "the conversion webhook fails with the revision's clientConfig, so the one that works stays; it is tried again later, and at once if the old one fails"
 	case TryingWebhook:
 		return "about to try the conversion webhook"
+	case TryingObjects:
+		return "trying each object through the conversion webhook"
 	case AwaitingWebhook:
 		return fmt.Sprintf("storage stays at %s until the conversion webhook works", s.Subject)
 	case AwaitingHelm:
@@ -61,7 +63,7 @@ func (s Standing) words() string {
 		if s.Subject != "" {
 			return "switching back, as a rewrite would lose " + s.Subject
 		}
-		return "switching back before letting go of it"
+		return "taking back a change that will not be finished"
 	case Truce:
 		return s.Subject + " keeps reverting it, so repairs that no object needs are paused; stop that, or take the CRD out of the set"
 	case Sealing:

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,7 +15,12 @@ import (
 const (
 	fenceMessage = "crdfleet is removing this field from the CRD, so its value would be lost"
 	sealMessage  = "crdfleet is deleting this CRD, so the object would be lost"
+	trialMessage = "crdfleet is trying this version's conversion webhook, which has lost values before"
 )
+
+// TrialName is the generateName with which a dry run passes an [Embargo]. A rule can
+// see nothing else of an object's metadata but its name.
+const TrialName = "crdfleet-trial-"
 
 // Fence returns s with new values refused in those of the doomed fields that final
 // lacks. A field's default still passes.
@@ -27,6 +33,10 @@ func Fence(s, final Schema, doomed []fieldpath.Path) Schema {
 		if slices.ContainsFunc(doomed, func(p fieldpath.Path) bool { return p.Contains(path) }) {
 			if rule := refusal(&s); rule != "" && !preset[path] {
 				return withRule(s, rule, fenceMessage)
+			}
+			if !typed(&s) && s.Default == nil && !preset[path] && s.Not == nil {
+				s.Not = &Schema{} // CEL cannot see such a field, and no value passes this.
+				return s
 			}
 		} else if !slices.ContainsFunc(doomed, path.Contains) {
 			return s
@@ -104,10 +114,15 @@ func withRule(s Schema, rule, message string) Schema {
 // Seal returns s with every new object refused.
 func Seal(s Schema) Schema { return withRule(s, "false", sealMessage) }
 
-// Lift returns s without its fences and its seal, and the places that had one.
+// Embargo returns s with every write refused, but for a dry run under [TrialName].
+func Embargo(s Schema) Schema {
+	return withRule(s, "has(self.metadata.generateName) && self.metadata.generateName == '"+TrialName+"'", trialMessage)
+}
+
+// Lift returns s without any of these rules, and the places that had one.
 func Lift(s Schema) (Schema, []fieldpath.Path) {
 	ours := func(rule apiextensionsv1.ValidationRule) bool {
-		return rule.Message == fenceMessage || rule.Message == sealMessage
+		return rule.Message == fenceMessage || rule.Message == sealMessage || rule.Message == trialMessage
 	}
 	var lifted []fieldpath.Path
 	var visit func(fieldpath.Path, Schema) Schema
@@ -115,6 +130,9 @@ func Lift(s Schema) (Schema, []fieldpath.Path) {
 		if slices.ContainsFunc(s.XValidations, ours) {
 			lifted = append(lifted, path)
 			s.XValidations = slices.DeleteFunc(slices.Clone(s.XValidations), ours)
+		}
+		if s.Not != nil && reflect.DeepEqual(*s.Not, Schema{}) {
+			lifted, s.Not = append(lifted, path), nil
 		}
 		return mapChildren(path, s, visit)
 	}

@@ -35,7 +35,7 @@ const (
 	keyWebhook     = "crdfleet.io/webhook"
 	keyFormer      = "crdfleet.io/previous-webhook"
 	keyLosses      = "crdfleet.io/losses"
-	keyWitness     = "crdfleet.io/witness"
+	keyOpened      = "crdfleet.io/opened"
 )
 
 // Unfinished names the work that is left on a CRD.
@@ -80,10 +80,14 @@ type Culprit string
 const (
 	Conversion Culprit = "conversion"
 	Admission  Culprit = "admission"
+	// Invalidity keeps the round trip from being tried, so the value may or may not return.
+	Invalidity Culprit = "invalidity"
 )
 
 // Loss is a value that the dry run of a rewrite did not give back.
 type Loss struct {
+	// Version is the one that the value does not come back from.
+	Version string         `json:"version"`
 	Path    fieldpath.Path `json:"path"`
 	Culprit Culprit        `json:"culprit"`
 	Objects int64          `json:"objects"`
@@ -114,17 +118,15 @@ type Stamp struct {
 	Writer string
 	// Version is the release that the library's caller named, if it named one.
 	Version string
-	// Closed has the versions that an unfinished migration has stopped serving.
-	Closed []string
+	// Closed and Opened have the versions that an unfinished migration has stopped
+	// serving, and those that it has begun to serve.
+	Closed, Opened []string
 	// Webhook is nil for a CRD that has no conversion webhook.
 	Webhook Webhook
 	// PreviousWebhook is set until a new clientConfig has been tried.
 	PreviousWebhook *PreviousWebhook
 	// Losses are why a migration was switched back, if a dry run showed them.
 	Losses []Loss
-	// Witness is a hash of what the server makes of their first objects. While that
-	// stays the same, storage need not be switched again to know the answer.
-	Witness string
 }
 
 // Read returns the stamp on a CRD. Marks that are missing or garbled read as zero.
@@ -144,10 +146,10 @@ func Read(crd *metav1.ObjectMeta) Stamp {
 		Writer:          crd.Annotations[keyWriter],
 		Version:         crd.Annotations[keyVersion],
 		Closed:          strings.Fields(crd.Annotations[keyClosed]),
+		Opened:          strings.Fields(crd.Annotations[keyOpened]),
 		Webhook:         decode[Webhook](crd.Annotations[keyWebhook]),
 		PreviousWebhook: decode[*PreviousWebhook](crd.Annotations[keyFormer]),
 		Losses:          decode[[]Loss](crd.Annotations[keyLosses]),
-		Witness:         crd.Annotations[keyWitness],
 	}
 }
 
@@ -200,10 +202,10 @@ func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	put(&crd.Annotations, keyWriter, s.Writer)
 	put(&crd.Annotations, keyVersion, s.Version)
 	put(&crd.Annotations, keyClosed, strings.Join(s.Closed, " "))
+	put(&crd.Annotations, keyOpened, strings.Join(s.Opened, " "))
 	put(&crd.Annotations, keyWebhook, encode(s.Webhook, len(s.Webhook) > 0))
 	put(&crd.Annotations, keyFormer, encode(s.PreviousWebhook, s.PreviousWebhook != nil))
 	put(&crd.Annotations, keyLosses, encode(s.Losses, len(s.Losses) > 0))
-	put(&crd.Annotations, keyWitness, s.Witness)
 }
 
 func put(m *map[string]string, key, value string) {
