@@ -29,6 +29,12 @@ const (
 	// RuleConflict is a CRD that another set or tool owns, or whose names collide.
 	// It cannot be waived.
 	RuleConflict Rule = "Conflict"
+	// RuleConversion is objects that conversion rules will change, or a version that
+	// keeps the converted shape for their sake. It is a warning under any policy.
+	RuleConversion Rule = "Conversion"
+	// RuleConversionFailed is objects that cannot be converted, or whose values
+	// cannot be saved. It cannot be waived.
+	RuleConversionFailed Rule = "ConversionFailed"
 	// RuleUnsupportedField is a field of the CRD that this server version drops.
 	RuleUnsupportedField Rule = "UnsupportedField"
 )

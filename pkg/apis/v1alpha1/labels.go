@@ -15,6 +15,9 @@ const (
 	AnnotationApprovePrefix = "crdfleet.io/approve-"
 	// AnnotationSync makes the hub poll a CRDSet's source whenever its value changes.
 	AnnotationSync = "crdfleet.io/sync"
+	// AnnotationSaved, on an object of a member, holds the values that conversions
+	// have replaced.
+	AnnotationSaved = "crdfleet.io/saved"
 	// AnnotationChangeCause says why a revision was made. It is read from the
 	// CRDSet and written to the CRDs that the revision changes.
 	AnnotationChangeCause = "kubernetes.io/change-cause"

@@ -21,6 +21,10 @@ type Policy struct {
 	// +optional
 	// +kubebuilder:default=Orphan
 	Deletion DeletionPolicy `json:"deletion,omitempty"`
+	// Save keeps each value that a conversion or a waiver takes out of an object in
+	// that object's annotation crdfleet.io/saved. It is true unless set to false.
+	// +optional
+	Save *bool `json:"save,omitempty"`
 }
 
 // UpgradePolicy says which findings block a revision.

@@ -1,6 +1,6 @@
-// Package fieldpath writes the paths that findings name, as in
-// .spec.rules[*].timeout. A path is made of a schema's words alone: indexes, map
-// keys and unknown fields are users' data, and all read [*].
+// Package fieldpath writes and reads the paths that findings and rules name, as in
+// .spec.rules[*].timeout. A finding's path is made of a schema's words alone:
+// indexes, map keys and unknown fields are users' data, and all read [*].
 package fieldpath
 
 import (
@@ -14,9 +14,12 @@ type Path string
 // Root is the object itself.
 const Root Path = "."
 
+// special has the characters that a key has to be quoted for.
+const special = ".[]\" \t\r\n"
+
 // Child returns the path of a property of p.
 func (p Path) Child(name string) Path {
-	if name == "" || strings.ContainsAny(name, ".[]\" \t\r\n") {
+	if name == "" || strings.ContainsAny(name, special) {
 		return p + Path("["+strconv.Quote(name)+"]")
 	}
 	if p == Root {

@@ -24,6 +24,10 @@ type Set struct {
 	Policy     v1alpha1.Policy
 	Waivers    []v1alpha1.Waiver
 	StatusGate *v1alpha1.StatusGate
+	// Cutover says when a conversion leaves Hold. An approval makes it Immediate.
+	Cutover v1alpha1.Cutover
+	// Rollback says that the revision is an earlier one, which a person has gone back to.
+	Rollback bool
 	// Origin and ChangeCause are stamped on the CRDs that the revision changes.
 	Origin, ChangeCause string
 	// Writer names the hub that keeps the set, and is "" for anything but a hub.
