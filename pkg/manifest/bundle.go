@@ -3,7 +3,8 @@
 // default them and identified by a digest of their meaning.
 //
 // It checks only what is needed to plan with a CRD: its names, its scope and
-// its versions. Schemas and CEL rules are left for the API server to judge.
+// its versions. Schemas and their CEL rules are left for the API server to judge.
+// The rules that convert a CRD's objects reach no server, and are checked here.
 package manifest
 
 import (
@@ -15,14 +16,23 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
 
 // Bundle is a non-empty set of CRDs with distinct names. It is immutable and
 // safe to share between goroutines.
 type Bundle struct {
-	crds    []*CRD
-	digest  string
+	crds   []*CRD
+	digest string
+	leftovers
+}
+
+// leftovers are what the files held beside CRDs and their rules.
+type leftovers struct {
 	skipped int
+	// strays are rules for a CRD that the files lacked.
+	strays []*ruleList
 }
 
 // New returns a bundle of copies of crds, normalised and digested as [Parse]
@@ -43,12 +53,12 @@ func New(crds ...*apiextensionsv1.CustomResourceDefinition) (*Bundle, error) {
 		}
 		members[i] = crd
 	}
-	return newBundle(members, 0)
+	return newBundle(members, leftovers{})
 }
 
-func newBundle(crds []*CRD, skipped int) (*Bundle, error) {
+func newBundle(crds []*CRD, rest leftovers) (*Bundle, error) {
 	slices.SortStableFunc(crds, func(a, b *CRD) int { return strings.Compare(a.Name(), b.Name()) })
-	bundle := &Bundle{skipped: skipped}
+	bundle := &Bundle{leftovers: rest}
 	var digests []byte
 	for _, crd := range crds {
 		if first := bundle.Get(crd.Name()); first != nil {
@@ -68,8 +78,8 @@ func newBundle(crds []*CRD, skipped int) (*Bundle, error) {
 	return bundle, nil
 }
 
-// Digest identifies the bundle's CRDs, as "sha256:<hex>". File names, order,
-// comments, encoding and spelled-out defaults have no part in it.
+// Digest identifies the bundle's CRDs and their rules, as "sha256:<hex>". File names,
+// order, comments, encoding and spelled-out defaults have no part in it.
 func (b *Bundle) Digest() string { return b.digest }
 
 // CRDs returns the CRDs sorted by name, in a slice that the caller may change.
@@ -86,13 +96,14 @@ func (b *Bundle) Get(name string) *CRD {
 	return b.crds[i]
 }
 
-// Skipped returns how many documents and list items were not CRDs. Empty and
-// comment-only documents do not count.
+// Skipped returns how many documents and list items were neither CRDs nor
+// Conversions. Empty and comment-only documents do not count.
 func (b *Bundle) Skipped() int { return b.skipped }
 
 // CRD is one normalised CustomResourceDefinition of a [Bundle].
 type CRD struct {
 	object   *apiextensionsv1.CustomResourceDefinition
+	rules    *ruleList
 	digest   string
 	file     string
 	position string
@@ -106,6 +117,7 @@ type canonicalCRD struct {
 	Labels      map[string]string                             `json:"labels,omitempty"`
 	Annotations map[string]string                             `json:"annotations,omitempty"`
 	Spec        *apiextensionsv1.CustomResourceDefinitionSpec `json:"spec"`
+	Rules       []v1alpha1.ConversionRule                     `json:"rules,omitempty"`
 }
 
 // newCRD takes ownership of object.
@@ -115,11 +127,19 @@ func newCRD(object *apiextensionsv1.CustomResourceDefinition, file, position str
 	}
 	keepIntent(object)
 	Normalize(object)
-	canonical, err := json.Marshal(canonicalCRD{object.Name, object.Labels, object.Annotations, &object.Spec})
+	return (&CRD{object: object, file: file, position: position}).withRules(nil)
+}
+
+// withRules returns a copy of c that has those rules, or none, and the digest to match.
+func (c *CRD) withRules(rules *ruleList) (*CRD, error) {
+	crd := *c
+	crd.rules = rules
+	canonical, err := json.Marshal(canonicalCRD{c.Name(), c.object.Labels, c.object.Annotations, &c.object.Spec, crd.Rules()})
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be written as JSON: %w", object.Name, err)
+		return nil, fmt.Errorf("%s cannot be written as JSON: %w", c.Name(), err)
 	}
-	return &CRD{object: object, digest: digestOf(canonical), file: file, position: position, size: len(canonical)}, nil
+	crd.digest, crd.size = digestOf(canonical), len(canonical)
+	return &crd, nil
 }
 
 func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
@@ -127,7 +147,7 @@ func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum25
 // Name returns the CRD's name, "<plural>.<group>".
 func (c *CRD) Name() string { return c.object.Name }
 
-// Digest identifies the CRD's spec, labels and annotations, as "sha256:<hex>".
+// Digest identifies the CRD's spec, labels, annotations and rules, as "sha256:<hex>".
 func (c *CRD) Digest() string { return c.digest }
 
 // File returns the name of the first file that held the CRD. It is empty in a

@@ -21,17 +21,22 @@ const (
 
 // reading is what one document turned out to hold.
 type reading struct {
-	file    string
-	crds    []*CRD
-	skipped int
-	err     error
+	file        string
+	doc         document
+	crds        []*CRD
+	conversions []*ruleList
+	skipped     int
+	err         error
 }
 
 func (r *reading) document(doc document, gauge *yamltext.Gauge) error {
+	// A reading outlives its document, whose text would keep the whole file in memory.
+	r.doc = doc
+	defer func() { r.doc = document{} }()
 	roots, err := doc.parse()
 	if err != nil {
 		// A ${placeholder} inside brackets is not YAML until it is substituted.
-		if !errors.Is(err, yamltext.ErrTooDeep) && strings.Contains(doc.text, "${") && !crdText.MatchString(doc.text) {
+		if !errors.Is(err, yamltext.ErrTooDeep) && strings.Contains(doc.text, "${") && !crdText.MatchString(doc.text) && !conversionText.MatchString(doc.text) {
 			r.skipped++
 			return nil
 		}
@@ -54,13 +59,17 @@ func (r *reading) value(node *yaml.Node) error {
 	case isNull(node):
 	case node.Kind == yaml.ScalarNode && crdText.MatchString(node.Value):
 		return errorAt(node, "this looks like a CRD, but reads as one long string%s", yamltext.PasteHint(node.Value))
+	case node.Kind == yaml.ScalarNode && conversionText.MatchString(node.Value):
+		return errorAt(node, "this looks like a Conversion, but reads as one long string%s", yamltext.PasteHint(node.Value))
 	case kind == crdListKind:
 		return r.list(node)
 	case meantAsCRD(node):
 		return r.crd(node, "", "")
-	case slices.ContainsFunc(lookup(node, "items"), holdsCRD), kind == "List":
+	case slices.ContainsFunc(lookup(node, "items"), holdsOurs), kind == "List":
 		return r.list(node)
-	case holdsCRD(node):
+	case meantAsConversion(node):
+		return r.conversion(node)
+	case holdsOurs(node):
 		for _, item := range node.Content {
 			if err := r.value(item); err != nil {
 				return err
@@ -178,10 +187,11 @@ func meantAsCRD(node *yaml.Node) bool {
 	})
 }
 
-// holdsCRD reports whether node is a sequence with a CRD in it, at any depth of lists.
-func holdsCRD(node *yaml.Node) bool {
+// holdsOurs reports whether node is a sequence with a CRD or a Conversion in it, at
+// any depth of lists.
+func holdsOurs(node *yaml.Node) bool {
 	return node.Kind == yaml.SequenceNode && slices.ContainsFunc(node.Content, func(item *yaml.Node) bool {
 		item = resolve(item)
-		return meantAsCRD(item) || holdsCRD(item) || slices.ContainsFunc(lookup(item, "items"), holdsCRD)
+		return meantAsCRD(item) || meantAsConversion(item) || holdsOurs(item) || slices.ContainsFunc(lookup(item, "items"), holdsOurs)
 	})
 }

@@ -84,6 +84,24 @@ func (d document) parse() ([]*yaml.Node, error) {
 	}
 }
 
+// isTagged reports whether a scalar was written with a tag of one exclamation mark.
+// The parser keeps no trace of a bare one, as in "when: ! has(self.a)".
+func (d document) isTagged(node *yaml.Node) bool {
+	if node.Column == 0 {
+		return false // It is from JSON.
+	}
+	number := d.line
+	for line := range strings.Lines(d.text) {
+		if number == node.Line {
+			runes := []rune(line)
+			written := string(runes[min(node.Column-1, len(runes)):])
+			return strings.HasPrefix(written, "!") && !strings.HasPrefix(written, "!!")
+		}
+		number++
+	}
+	return false
+}
+
 func shiftLines(node *yaml.Node, by int) {
 	node.Line += by
 	for _, child := range node.Content {

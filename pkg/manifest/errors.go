@@ -63,6 +63,7 @@ var (
 	htmlPage       = regexp.MustCompile(`(?i)^<(!doctype\s+html|html|head|body|title|h1|!--|\?xml)`)
 	httpStatus     = regexp.MustCompile(`^[45]\d\d:? [A-Za-z ]+$`)
 	crdText        = regexp.MustCompile(`(?i)apiVersion\W+apiextensions\.k8s|kind\W+CustomResourceDefinition|openAPIV3Schema`)
+	conversionText = regexp.MustCompile(`(?is)apiVersion\W+crdfleet\.io.*kind\W+Conversion\b|kind\W+Conversion\b.*apiVersion\W+crdfleet\.io`)
 )
 
 // recognizeNonManifest refuses what a failed download leaves in place of a

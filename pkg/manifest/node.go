@@ -1,6 +1,10 @@
 package manifest
 
-import "go.yaml.in/yaml/v3"
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // entry is a key of a mapping and its value.
 type entry struct{ key, value *yaml.Node }
@@ -86,6 +90,20 @@ func lookup(node *yaml.Node, key string) []*yaml.Node {
 		return merged
 	}
 	return own
+}
+
+// keyAt returns the key at path below node, or the last one on the way to it.
+func keyAt(node *yaml.Node, path ...string) *yaml.Node {
+	found := node
+	for _, key := range path {
+		all, _ := entries(node)
+		i := slices.IndexFunc(all, func(e entry) bool { return e.key.Value == key })
+		if i < 0 {
+			break
+		}
+		found, node = all[i].key, all[i].value
+	}
+	return found
 }
 
 // textAt returns the first scalar at path below node, or "".

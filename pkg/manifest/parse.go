@@ -22,18 +22,29 @@ type File struct {
 	Data []byte
 }
 
-// Parse reads the CRDs in files, which may hold many documents and lists.
+// Parse reads the CRDs in files, which may hold many documents and lists, and
+// gives each the rules of the Conversion document that has its name.
 //
-// CRDs are read strictly: a duplicate or unknown key is an error that names the
-// file and line. Other documents are skipped and counted, unless they look like
-// a damaged CRD. It is an error to find no CRD at all, or two that share a name
-// and differ.
+// Both kinds are read strictly: a duplicate or unknown key is an error that names
+// the file and line, as is all that [Bundle.CheckRules] finds. Other documents are
+// skipped and counted, unless they look like a damaged one of those. It is an
+// error to find no CRD at all, or two of a kind that share a name and differ.
 //
 // Besides [MaxFileSize], [MaxSourceSize] and [MaxCRDs], documents may nest 256
 // levels deep, and YAML aliases may add 16 MiB to a document and 64 MiB in all.
 // There may be 100,000 documents, and about 2 million keys and values in one, 4
 // million in a file and 16 million in all.
 func Parse(files ...File) (*Bundle, error) {
+	bundle, err := ParseDraft(files...)
+	if err != nil {
+		return nil, err
+	}
+	return bundle.checked()
+}
+
+// ParseDraft is [Parse] for CRDs that are yet to be selected or patched. It leaves
+// [Bundle.CheckRules] to the caller, so a rule may name a field that a patch adds.
+func ParseDraft(files ...File) (*Bundle, error) {
 	if err := checkSizes(files); err != nil {
 		return nil, err
 	}
@@ -43,6 +54,7 @@ func Parse(files ...File) (*Bundle, error) {
 	failure := p.workers.Wait()
 
 	var crds []*CRD
+	var conversions []*ruleList
 	skipped := 0
 	for _, r := range p.readings {
 		// The first error in file order, whichever worker failed first.
@@ -50,16 +62,25 @@ func Parse(files ...File) (*Bundle, error) {
 			return nil, r.err
 		}
 		crds = append(crds, r.crds...)
+		conversions = append(conversions, r.conversions...)
 		skipped += r.skipped
 	}
 	if failure != nil {
 		return nil, failure
 	}
+	if len(crds) == 0 && len(conversions) > 0 {
+		return nil, fmt.Errorf("no CustomResourceDefinition found in %s, only the rules for %s in %s; give the CRDs too",
+			excerpt.Count(len(files), "file"), conversions[0].crd, conversions[0].position)
+	}
 	if len(crds) == 0 {
 		return nil, fmt.Errorf("no CustomResourceDefinition found in %s (%s skipped)",
 			excerpt.Count(len(files), "file"), excerpt.Count(skipped, "other document"))
 	}
-	return newBundle(crds, skipped)
+	bundle, err := newBundle(crds, leftovers{skipped: skipped})
+	if err != nil {
+		return nil, err
+	}
+	return bundle.attach(conversions)
 }
 
 // parser reads documents in parallel, so that one large file is as quick to

@@ -23,7 +23,7 @@ var errNotAPatch = errors.New("a patch is a list of JSON patch operations, such 
 //
 // The patch sees a CRD with its defaults filled in, and with labels and
 // annotations even if they are empty. What it makes is read as strictly as a
-// file, and has to keep its name.
+// file, and has to keep its name. It keeps its rules: see [Bundle.CheckRules].
 func (b *Bundle) Patch(pattern string, patch []byte) (*Bundle, error) {
 	operations, err := parsePatch(patch)
 	if err != nil {
@@ -42,7 +42,7 @@ func (b *Bundle) Patch(pattern string, patch []byte) (*Bundle, error) {
 			return nil, fmt.Errorf("%s: %w", crd.Name(), err)
 		}
 	}
-	return newBundle(crds, b.skipped)
+	return newBundle(crds, b.leftovers)
 }
 
 func parsePatch(data []byte) (jsonpatch.Patch, error) {
@@ -95,6 +95,9 @@ func (c *CRD) patched(operations jsonpatch.Patch) (*CRD, error) {
 		return nil, errors.New("a patch may not rename a CRD, or turn it into something else")
 	}
 	r.crds[0].position = c.position
+	if c.rules != nil {
+		return r.crds[0].withRules(c.rules)
+	}
 	return r.crds[0], nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Select returns a bundle of the CRDs whose names match a pattern of include,
 // or of all if it is empty, less those that match a pattern of exclude. In a
-// pattern, * stands for any text.
+// pattern, * stands for any text. A CRD that is left out takes its rules with it.
 //
 // It is an error for a pattern to match none of b's CRDs, since that is how a
 // misspelling or a renamed CRD shows, and for no CRD to be left.
@@ -27,7 +27,7 @@ func (b *Bundle) Select(include, exclude []string) (*Bundle, error) {
 	if len(kept) == 0 {
 		return nil, errors.New("include and exclude leave no CRD")
 	}
-	return newBundle(kept, b.skipped)
+	return newBundle(kept, b.leftovers)
 }
 
 func (b *Bundle) matching(patterns ...string) (map[*CRD]bool, error) {
