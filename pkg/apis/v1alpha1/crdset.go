@@ -59,6 +59,15 @@ type CRDSetSpec struct {
 	// +optional
 	// +listType=atomic
 	Patches []Patch `json:"patches,omitempty"`
+	// Conversions have the rules for CRDs whose source has no Conversion for them.
+	// +optional
+	// +listType=map
+	// +listMapKey=crd
+	Conversions []Conversion `json:"conversions,omitempty"`
+	// Cutover says when a conversion leaves Hold. Without it, that takes
+	// "crdfleet approve SET --cutover".
+	// +optional
+	Cutover Cutover `json:"cutover,omitzero"`
 	// ClusterSelector picks ManagedClusters by label; {} is every cluster.
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector"`
 	// Mode is Enforce, or Observe to report everything and write nothing.
@@ -137,7 +146,10 @@ type ClusterCounts struct {
 	Total int32 `json:"total"`
 	// Established is the number that serve the newest revision, in whichever state.
 	Established int32 `json:"established"`
-	Synced      int32 `json:"synced"`
+	// AwaitingCutover is the number on which a conversion is in Hold, in whichever state.
+	// +optional
+	AwaitingCutover int32 `json:"awaitingCutover,omitempty"`
+	Synced          int32 `json:"synced"`
 	// +optional
 	Pending int32 `json:"pending,omitempty"`
 	// +optional

@@ -56,7 +56,7 @@ func TestFluxSourceIsFollowedFromBeforeFluxIsInstalled(t *testing.T) {
 	noticed(func() { must(t, hub.Client.Create(t.Context(), object)) })
 	fails(t, l, unfetched, "no artifact yet")
 
-	archive := registry.TarGz(t, files{"crds/a.yaml": crd("Ant"), "b.yaml": crd("Bee")}, nil)
+	archive := registry.TarGz(t, files{"crds/a.yaml": crd("Dog"), "crds/rules.yaml": []byte(dogRules), "b.yaml": crd("Bee")}, nil)
 	s, url := newSite(t, files{"/a.tar.gz": registry.TarGz(t, files{"crds/a.yaml": crd("Cat")}, nil)})
 	artifact := map[string]string{"url": url + "/a.tar.gz", "revision": "v1@sha256:1", "digest": fmt.Sprintf("sha256:%x", sha256.Sum256(archive))}
 	must(t, unstructured.SetNestedStringMap(object.Object, artifact, "status", "artifact"))
@@ -64,8 +64,9 @@ func TestFluxSourceIsFollowedFromBeforeFluxIsInstalled(t *testing.T) {
 	fails(t, l, unfetched, "but its status says")
 
 	s.files.Store("/a.tar.gz", archive)
-	first := loads(t, l, "Ant")
-	if loads(t, l, "Ant") != first || s.sent.Load() != 2 || first.Origin != artifact["revision"] {
+	first := loads(t, l, "Dog")
+	wantRules(t, first, nil, wantDogRules)
+	if loads(t, l, "Dog") != first || s.sent.Load() != 2 || first.Origin != artifact["revision"] {
 		t.Errorf("got %d downloads and origin %q", s.sent.Load(), first.Origin)
 	}
 }

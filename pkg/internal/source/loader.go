@@ -22,11 +22,13 @@ import (
 type Spec struct {
 	v1alpha1.Source
 	Patches []v1alpha1.Patch
+	// The tag keeps the hash of a Spec that has none as it was stored.
+	Conversions []v1alpha1.Conversion `json:",omitempty"`
 }
 
 // SpecOf returns a set's Spec.
 func SpecOf(set *v1alpha1.CRDSet) Spec {
-	return Spec{Source: set.Spec.Source, Patches: set.Spec.Patches}
+	return Spec{Source: set.Spec.Source, Patches: set.Spec.Patches, Conversions: set.Spec.Conversions}
 }
 
 // Env is what the hub lends to its sources.
@@ -162,7 +164,7 @@ func (l *Loader) parse(ctx context.Context, got fetch.Download) (*Content, error
 	if err != nil {
 		return nil, err
 	}
-	bundle, err := manifest.Parse(files...)
+	bundle, err := manifest.ParseDraft(files...)
 	if err != nil {
 		return nil, fault.Invalidf("%s: %w", got.Origin, err)
 	}

@@ -50,7 +50,7 @@ func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader)
 		}
 		files = append(files, found.Files...)
 	}
-	bundle, err := manifest.Parse(files...)
+	bundle, err := manifest.ParseDraft(files...)
 	if err != nil {
 		return nil, fault.Invalid(err)
 	}

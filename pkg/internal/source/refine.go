@@ -12,7 +12,7 @@ import (
 
 // Refine applies the spec's include, exclude and patches, in that order. It then
 // makes sure that what is left of a chart is the same at each render, and for
-// every member.
+// every member. Last it adds the spec's rules, and checks all rules against the result.
 func (s Spec) Refine(content *Content) (*Content, error) {
 	bundle, err := content.Bundle.Select(s.Include, s.Exclude)
 	if err != nil {
@@ -26,6 +26,12 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 	refined := &Content{Origin: content.Origin, ChangeCause: content.ChangeCause}
 	if refined.Bundle, refined.Note, err = s.settle(bundle, content.renderings); err != nil {
 		return nil, err
+	}
+	if refined.Bundle, err = refined.Bundle.WithRules(s.Conversions...); err != nil {
+		for _, rendering := range content.renderings {
+			err = rendering.Withhold(err)
+		}
+		return nil, fault.Invalid(err)
 	}
 	return refined, nil
 }

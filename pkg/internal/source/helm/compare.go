@@ -62,7 +62,7 @@ func (r *Rendering) refuse(c cluster, what string) error {
 
 // crdsIn returns none if the files are not valid. The cause may quote values.
 func crdsIn(files []manifest.File, refine func(*manifest.Bundle) []*manifest.CRD) []*manifest.CRD {
-	bundle, err := manifest.Parse(files...)
+	bundle, err := manifest.ParseDraft(files...)
 	if err != nil {
 		return nil
 	}

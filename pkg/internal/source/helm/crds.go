@@ -20,12 +20,16 @@ const crdKind = "CustomResourceDefinition"
 // declaresCRD tells a CRD from a mention of one, as in a comment or a flag.
 var declaresCRD = regexp.MustCompile(`\bkind["']?\s*:\s*["']?` + crdKind)
 
-// A Rendering is the files of a chart and its enabled subcharts that hold CRDs.
-// They may not be used without [Rendering.Compare].
+// declaresOurs finds a Conversion, even one whose kind is misspelt.
+var declaresOurs = regexp.MustCompile(`\bapiVersion["']?\s*:\s*["']?crdfleet\.io`)
+
+// A Rendering is the files of a chart and its enabled subcharts that hold CRDs or
+// their rules. They may not be used without [Rendering.Compare].
 type Rendering struct {
 	Files []manifest.File
 
-	chart string
+	chart     string
+	hasValues bool
 	// variants are the other ways in which the files came out.
 	variants []variant
 }
@@ -76,7 +80,7 @@ func (p prepared) renderVariants(ctx context.Context) (*Rendering, error) {
 	if err != nil {
 		return nil, err
 	}
-	rendering := &Rendering{Files: files, chart: p.from.name}
+	rendering := &Rendering{Files: files, chart: p.from.name, hasValues: len(p.Values) > 0}
 	rendering.add(variant{files: again})
 
 	others, err := p.otherClusters(ctx, files)
@@ -120,7 +124,7 @@ func (p prepared) renderCRDs(ctx context.Context, c cluster, funcs template.Func
 			if text, err := yamltext.Decode(file.Data); err == nil {
 				file.Data = []byte(text)
 			}
-			if bytes.Contains(file.Data, []byte(crdKind)) {
+			if bytes.Contains(file.Data, []byte(crdKind)) || declaresOurs.Match(file.Data) {
 				files = append(files, manifest.File{Name: file.Name + renderedSuffix, Data: file.Data})
 			}
 		}

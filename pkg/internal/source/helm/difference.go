@@ -75,7 +75,7 @@ func asJSON(crd *manifest.CRD) any {
 	maps.Copy(labels, crd.Object().Labels)
 	maps.Copy(annotations, crd.Object().Annotations)
 	// Neither can fail: the same went into the digest.
-	data, _ := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}, "spec": &crd.Object().Spec})
+	data, _ := json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels, "annotations": annotations}, "spec": &crd.Object().Spec, "rules": crd.Rules()})
 	var value any
 	_ = utiljson.Unmarshal(data, &value)
 	return value

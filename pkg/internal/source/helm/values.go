@@ -82,12 +82,22 @@ func (r Release) checkRendered(files []manifest.File) error {
 		return nil
 	}
 	files = slices.DeleteFunc(slices.Clone(files), func(f manifest.File) bool { return !isRendered(f) })
-	_, err := manifest.Parse(files...)
+	_, err := manifest.ParseDraft(files...)
 	// An error that is about no one file quotes nothing, and comes again later.
 	if inFile, ok := errors.AsType[*yamltext.FileError](err); ok {
 		return fault.Invalidf("%s is not a valid manifest; %s", inFile.Place, withheld)
 	}
 	return nil
+}
+
+// Withhold returns err, which may come of checking the rules, or only its place if it
+// could quote what the values put into one of the rendered files.
+func (r *Rendering) Withhold(err error) error {
+	inFile, ok := errors.AsType[*yamltext.FileError](err)
+	if ok && r.hasValues && slices.ContainsFunc(r.Files, func(f manifest.File) bool { return isRendered(f) && strings.HasPrefix(inFile.Place, f.Name) }) {
+		return fault.Invalidf("%s is not a valid rule, or names no CRD; %s", inFile.Place, withheld)
+	}
+	return err
 }
 
 // checkValues holds values to the values.schema.json of a chart and its

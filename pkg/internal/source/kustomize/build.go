@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -103,7 +104,11 @@ func runKustomize(fsys *kustomizeFS, folder tree.Entry, restriction types.LoadRe
 		if err != nil {
 			return nil, fault.Invalidf("%s: %s", name, fault.OneLine(err))
 		}
-		files = append(files, manifest.File{Name: name, Data: data})
+		file := manifest.File{Name: name, Data: data}
+		if object.GetKind() == v1alpha1.KindConversion {
+			file = fsys.originals.restore(file)
+		}
+		files = append(files, file)
 	}
 	return files, nil
 }

@@ -33,6 +33,7 @@ type kustomizeFS struct {
 	folders       int
 	input         int64
 	changesSchema bool
+	originals     originals
 	// refusal is why the build may not go on. After it, every call fails.
 	refusal error
 }
@@ -92,7 +93,10 @@ func (k *kustomizeFS) load(file tree.Entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return prepareInput(file.Name, data)
+	if data, err = prepareInput(file.Name, data); err != nil {
+		return nil, err
+	}
+	return k.originals.collect(file.Name, data), nil
 }
 
 // kustomizationsIn returns the paths of a folder's kustomization files.

@@ -9,6 +9,7 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
@@ -16,8 +17,8 @@ import (
 
 var endOfDocument = regexp.MustCompile(`(?m)^\.\.\.([ \t]+(#.*)?)?$`)
 
-// prepareInput makes a file with CRDs in it fit for the kustomize library, which
-// splits at the bytes of "\n---" and silently drops any further document in a
+// prepareInput makes a file with CRDs or rules in it fit for the kustomize library,
+// which splits at the bytes of "\n---" and silently drops any further document in a
 // piece. It also finds the faults for which the library would name no file.
 func prepareInput(name string, data []byte) ([]byte, error) {
 	if err := tree.CheckNodes(name, data); err != nil {
@@ -25,7 +26,7 @@ func prepareInput(name string, data []byte) ([]byte, error) {
 	}
 	// What is not text is the library's to refuse, or to put in a ConfigMap.
 	text, notText := yamltext.Decode(data)
-	if notText != nil || !strings.Contains(text, "CustomResourceDefinition") {
+	if notText != nil || !strings.Contains(text, "CustomResourceDefinition") && !strings.Contains(text, v1alpha1.GroupVersion.String()) {
 		return data, checkAliases(name, data)
 	}
 	text = endOfDocument.ReplaceAllString(text, "---")
