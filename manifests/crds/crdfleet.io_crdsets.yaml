@@ -122,6 +122,111 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              conversions:
+                description: Conversions have the rules for CRDs whose source has
+                  no Conversion for them.
+                items:
+                  description: Conversion has rules for one CRD of a source that has
+                    none of its own for it.
+                  properties:
+                    crd:
+                      description: CRD is the name of the CRD, as in widgets.example.com.
+                      minLength: 1
+                      type: string
+                    rules:
+                      description: Rules run in order, each on the result of the last.
+                      items:
+                        description: ConversionRule moves, changes, fills in or drops
+                          one field of a CRD's objects.
+                        properties:
+                          drop:
+                            description: Drop takes From out of the object.
+                            type: boolean
+                          from:
+                            description: |-
+                              From is the field that the rule reads, as in .spec.ports[*].name. The rule
+                              fires where it is set.
+                            type: string
+                          overwrite:
+                            description: Overwrite lets a move replace a value that
+                              a user has set in To.
+                            type: boolean
+                          to:
+                            description: |-
+                              To is the field that the value moves to. Without it the value changes in
+                              place, and without From it is filled in where it is absent.
+                            type: string
+                          value:
+                            description: Value is a CEL expression for the new value.
+                              It defaults to self.
+                            type: string
+                          when:
+                            description: When is a CEL condition on self, parent and
+                              object.
+                            type: string
+                        type: object
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - crd
+                  - rules
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - crd
+                x-kubernetes-list-type: map
+              cutover:
+                description: |-
+                  Cutover says when a conversion leaves Hold. Without it, that takes
+                  "crdfleet approve SET --cutover".
+                properties:
+                  immediate:
+                    description: Immediate waits for nothing.
+                    type: boolean
+                  rate:
+                    description: |-
+                      Rate is the number of objects of a member that may be changed in a second.
+                      Each change wakes their operator. There is no limit by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  waitForWriters:
+                    description: WaitForWriters waits until no other field manager
+                      owns an old field.
+                    type: boolean
+                  workload:
+                    description: Workload is the new operator, which has to have rolled
+                      out on the member.
+                    properties:
+                      kind:
+                        description: Kind is the kind of workload.
+                        enum:
+                        - Deployment
+                        - StatefulSet
+                        - DaemonSet
+                        type: string
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          MatchLabels tell the new controller from the old. The workload or its pod
+                          template has to carry them.
+                        type: object
+                      name:
+                        description: Name is the workload's.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Namespace is the workload's, on each member.
+                        minLength: 1
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    - namespace
+                    type: object
+                type: object
               mode:
                 default: Enforce
                 description: Mode is Enforce, or Observe to report everything and
@@ -190,6 +295,11 @@ spec:
                     - OnRemoval
                     - Never
                     type: string
+                  save:
+                    description: |-
+                      Save keeps each value that a conversion or a waiver takes out of an object in
+                      that object's annotation crdfleet.io/saved. It is true unless set to false.
+                    type: boolean
                   upgrade:
                     default: Safe
                     description: |-
@@ -298,8 +408,8 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         soak:
-                          description: Soak is how long the wave has to stay Synced
-                            before the next begins.
+                          description: Soak is how long the wave has to stay Synced,
+                            or in Hold, before the next begins.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -702,6 +812,11 @@ spec:
               clusters:
                 description: Clusters counts the selected clusters by state.
                 properties:
+                  awaitingCutover:
+                    description: AwaitingCutover is the number on which a conversion
+                      is in Hold, in whichever state.
+                    format: int32
+                    type: integer
                   blocked:
                     format: int32
                     type: integer
@@ -827,7 +942,8 @@ spec:
                         commit's subject.
                       type: string
                     digest:
-                      description: Digest depends on the meaning of the CRDs alone.
+                      description: Digest depends on the meaning of the CRDs and their
+                        rules alone.
                       type: string
                     note:
                       description: |-
@@ -847,8 +963,9 @@ spec:
                       description: Outcome is what became of a revision.
                       type: string
                     sourceHash:
-                      description: SourceHash stands for the spec.source and spec.patches
-                        that it was read with.
+                      description: |-
+                        SourceHash stands for the spec.source, spec.patches and spec.conversions that it
+                        was read with.
                       type: string
                     time:
                       description: Time is when it became the set's revision.
@@ -905,7 +1022,8 @@ spec:
                       commit's subject.
                     type: string
                   digest:
-                    description: Digest depends on the meaning of the CRDs alone.
+                    description: Digest depends on the meaning of the CRDs and their
+                      rules alone.
                     type: string
                   note:
                     description: |-
@@ -917,8 +1035,9 @@ spec:
                       the like.'
                     type: string
                   sourceHash:
-                    description: SourceHash stands for the spec.source and spec.patches
-                      that it was read with.
+                    description: |-
+                      SourceHash stands for the spec.source, spec.patches and spec.conversions that it
+                      was read with.
                     type: string
                 required:
                 - digest

@@ -252,7 +252,7 @@ spec:
                             type: string
                           migration:
                             description: Migration is present while the CRD's objects
-                              are being rewritten.
+                              are being rewritten or converted.
                             properties:
                               done:
                                 description: Done is the number of objects that the
@@ -270,6 +270,11 @@ spec:
                             type: object
                           name:
                             description: Name is the CRD's name.
+                            type: string
+                          stage:
+                            description: |-
+                              Stage is the form that the CRD has on its way to the revision: Expand, Hold,
+                              Cutover, Fence, Bridge, Close or Contract.
                             type: string
                           state:
                             description: State is how far the CRD has come.
@@ -290,6 +295,11 @@ spec:
                     crds:
                       description: CRDs counts the set's CRDs.
                       properties:
+                        awaitingCutover:
+                          description: AwaitingCutover is the number whose conversion
+                            is in Hold.
+                          format: int32
+                          type: integer
                         established:
                           description: Established is the number that the member serves
                             at this revision.
@@ -309,8 +319,8 @@ spec:
                       - total
                       type: object
                     lastProgressTime:
-                      description: LastProgressTime is when the state, the revision
-                        or a count last changed.
+                      description: LastProgressTime is when the state, the revision,
+                        a stage or a count last changed.
                       format: date-time
                       type: string
                     message:

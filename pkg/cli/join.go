@@ -24,7 +24,7 @@ func newJoinCommand() *cobra.Command {
 		Short: "Register a cluster, with an account that has only the rights it needs",
 		Long: `Make a ServiceAccount for the hub on a cluster, and register the cluster on the hub as NAME.
 
-The account may write CRDs but not delete them, and list and patch custom resources only in --groups.
+The account may write CRDs but not delete them, and list, watch and patch custom resources only in --groups.
 The hub renews its token. Running join again sets the rights and labels to those given, so repeat the ones to keep.`,
 		Example: `  crdfleet join prod-eu-1 --context hub --member-context prod-eu-1 --label env=prod --groups gateway.networking.k8s.io`,
 		Args:    cobra.ExactArgs(1),
@@ -33,7 +33,7 @@ The hub renews its token. Running join again sets the rights and labels to those
 	run.addTo(cmd, "kubeconfig context of the cluster that joins")
 	flags := cmd.Flags()
 	flags.StringToStringVar(&run.labels, "label", nil, "label for sets to select the cluster by, as key=value; may be repeated")
-	flags.StringSliceVar(&run.rights.Groups, "groups", nil, "API groups whose objects the hub may list and patch, to check and migrate them")
+	flags.StringSliceVar(&run.rights.Groups, "groups", nil, "API groups whose objects the hub may list, watch and patch, to check, migrate and convert them")
 	flags.BoolVar(&run.rights.Delete, "allow-delete", false, "let the hub delete CRDs, as deletion: IfEmpty needs")
 	flags.StringVar(&run.server, "server", "", "address at which the hub reaches the cluster (default: the context's)")
 	flags.DurationVar(&run.tokenLife, "token-life", join.DefaultTokenLife, "how long each token lasts; the hub renews it halfway")

@@ -126,7 +126,9 @@ func Apply(ctx context.Context, cfg *rest.Config, set Set, opts Options) (Result
 
 func (w Wait) over(pass member.Result) bool {
 	// Another CRD may be in the middle of a step that has to be taken back.
-	if slices.ContainsFunc(pass.CRDs, func(crd member.CRD) bool { return crd.Cause.Fleeting() && crd.State == crd.Cause.State() && crd.Err == nil }) {
+	if slices.ContainsFunc(pass.CRDs, func(crd member.CRD) bool {
+		return crd.Cause.Fleeting() && crd.State == crd.Cause.State() && crd.Err == nil
+	}) {
 		return false
 	}
 	return pass.State == v1alpha1.StateSynced || pass.State == v1alpha1.StateBlocked ||

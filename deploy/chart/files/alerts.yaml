@@ -24,12 +24,24 @@ groups:
         expr: |-
           time() - min by (cluster, set) (crdfleet_set_behind_timestamp_seconds) > 3600
           and on (cluster, set) crdfleet_set_state{state=~"Progressing|Held|Migrating"}
+          unless on (cluster, set) crdfleet_set_awaiting_cutover
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.cluster }} has been behind on {{ $labels.set }} for over an hour."
           runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetclusterbehind
+      - alert: CRDFleetCutoverPending
+        expr: |-
+          count by (set) (
+            time() - min by (cluster, set) (crdfleet_set_behind_timestamp_seconds) > 7 * 86400
+            and on (cluster, set) crdfleet_set_awaiting_cutover
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.set }} is over a week behind on {{ $value }} cluster(s), where it waits for its cut-over."
+          runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetcutoverpending
       - alert: CRDFleetRevisionBlocked
         expr: |-
           count by (set, rule) (max by (cluster, set, rule) (crdfleet_set_blockers))

@@ -8,11 +8,11 @@ const (
 	StatePending State = "Pending"
 	// StateProgressing means that work is under way and needs nobody's help.
 	StateProgressing State = "Progressing"
-	// StateHeld means that the CRDs are served, and the rest waits for a status
-	// gate, a conversion webhook or a Helm release.
+	// StateHeld means that the CRDs are served, and the rest waits for a cut-over,
+	// a status gate, a conversion webhook or a Helm release.
 	StateHeld State = "Held"
-	// StateMigrating means that the CRDs are served, and objects are being moved
-	// off a version, a field or a default.
+	// StateMigrating means that the CRDs are served, and objects are being converted,
+	// or moved off a version, a field or a default.
 	StateMigrating State = "Migrating"
 	// StateSynced means that nothing is left to do.
 	StateSynced State = "Synced"

@@ -116,7 +116,7 @@ type SetStatus struct {
 	// found to have. It is held to that one until its wave comes.
 	// +optional
 	AppliedRevision string `json:"appliedRevision,omitempty"`
-	// LastProgressTime is when the state, the revision or a count last changed.
+	// LastProgressTime is when the state, the revision, a stage or a count last changed.
 	// +optional
 	LastProgressTime *metav1.Time `json:"lastProgressTime,omitempty"`
 	// BehindSince is since when the member has not been Synced at the set's newest
@@ -145,6 +145,9 @@ type CRDCounts struct {
 	Total int32 `json:"total"`
 	// Established is the number that the member serves at this revision.
 	Established int32 `json:"established"`
+	// AwaitingCutover is the number whose conversion is in Hold.
+	// +optional
+	AwaitingCutover int32 `json:"awaitingCutover,omitempty"`
 	// Synced is the number with nothing left to do.
 	Synced int32 `json:"synced"`
 }
@@ -158,7 +161,11 @@ type CRDStatus struct {
 	// Message explains a State other than Synced.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Migration is present while the CRD's objects are being rewritten.
+	// Stage is the form that the CRD has on its way to the revision: Expand, Hold,
+	// Cutover, Fence, Bridge, Close or Contract.
+	// +optional
+	Stage string `json:"stage,omitempty"`
+	// Migration is present while the CRD's objects are being rewritten or converted.
 	// +optional
 	Migration *MigrationProgress `json:"migration,omitempty"`
 	// Findings are the first of the CRD's findings, blockers first.

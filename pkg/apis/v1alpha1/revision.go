@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Revision identifies one content of a source.
 type Revision struct {
-	// Digest depends on the meaning of the CRDs alone.
+	// Digest depends on the meaning of the CRDs and their rules alone.
 	Digest string `json:"digest"`
 	// Origin is where the content was read: a commit or the like.
 	// +optional
@@ -17,7 +17,8 @@ type Revision struct {
 	// because the source's chart renders them differently each time.
 	// +optional
 	Note string `json:"note,omitempty"`
-	// SourceHash stands for the spec.source and spec.patches that it was read with.
+	// SourceHash stands for the spec.source, spec.patches and spec.conversions that it
+	// was read with.
 	// +optional
 	SourceHash string `json:"sourceHash,omitempty"`
 }
@@ -30,6 +31,8 @@ const (
 	OutcomeProgressing Outcome = "Progressing"
 	// OutcomeSynced is a revision that has reached every selected cluster that answers.
 	OutcomeSynced Outcome = "Synced"
+	// OutcomeHeld is a revision whose conversion waits for its cut-over, or was overtaken there.
+	OutcomeHeld Outcome = "Held"
 	// OutcomeStalled is a revision that a blocker or a halt has stopped.
 	OutcomeStalled Outcome = "Stalled"
 	// OutcomeSuperseded is a revision that another overtook on its way.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,10 +26,11 @@ func (a Assignment) Revision() string {
 	return a.Bundle.Digest()
 }
 
-// sameWork ignores the revision's origin, which changes no CRD by itself.
+// sameWork ignores the revision's origin, which changes no CRD by itself. An approval
+// of the cut-over is an annotation, and so changes no generation.
 func (a Assignment) sameWork(b Assignment) bool {
 	return a.Generation == b.Generation && a.Revision() == b.Revision() && a.ReadOnly == b.ReadOnly &&
-		a.Policy == b.Policy &&
+		reflect.DeepEqual(a.Policy, b.Policy) && a.Cutover.Immediate == b.Cutover.Immediate && a.Rollback == b.Rollback &&
 		slices.Equal(a.Rivals, b.Rivals)
 }
 

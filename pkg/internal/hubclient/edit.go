@@ -1,20 +1,15 @@
 package hubclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 )
 
@@ -61,49 +56,6 @@ func rollbackTarget(history []v1alpha1.HistoryEntry, to string) (v1alpha1.Histor
 		return good, nil
 	}
 	return history[1], nil
-}
-
-// Approve lets a set's present revision into a wave, and returns it. reviewed has
-// to name that revision, and may be empty only if no other can be meant.
-func (c *Client) Approve(ctx context.Context, name, wave, reviewed string) (approved *v1alpha1.Revision, err error) {
-	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) error {
-		approved = set.Status.Revision
-		if waves := wavesWithApproval(set); !slices.Contains(waves, wave) {
-			return fmt.Errorf("it has no wave %q that needs approval; those that do: %s", wave, cmp.Or(strings.Join(waves, ", "), "none"))
-		}
-		if approved == nil {
-			return errors.New("it has no revision to approve yet")
-		}
-		if err := checkReviewed(*approved, set.Status.History, reviewed); err != nil {
-			return err
-		}
-		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationApprovePrefix+wave, approved.Digest)
-		return nil
-	})
-	return approved, err
-}
-
-func checkReviewed(present v1alpha1.Revision, history []v1alpha1.HistoryEntry, reviewed string) error {
-	digest := excerpt.Digest(present.Digest)
-	if reviewed != "" {
-		if entry, err := revision.Find(history, reviewed); err != nil || entry.Digest != present.Digest {
-			return fmt.Errorf("its revision is %s, not %s", digest, reviewed)
-		}
-	} else if len(history) > 1 && history[1].Outcome != v1alpha1.OutcomeSynced {
-		// The earlier one may have been waiting for this very approval.
-		return fmt.Errorf("revision %s from %s has overtaken %s from %s, which you may have meant; to approve the new one, pass --revision %[1]s",
-			digest, excerpt.Origin(present.Origin), excerpt.Digest(history[1].Digest), excerpt.Origin(history[1].Origin))
-	}
-	return nil
-}
-
-func wavesWithApproval(set *v1alpha1.CRDSet) (names []string) {
-	for _, wave := range cmp.Or(set.Spec.Rollout, &v1alpha1.Rollout{}).Waves {
-		if wave.Approval {
-			names = append(names, wave.Name)
-		}
-	}
-	return names
 }
 
 // edit locks its patch, since a change may rest on the set's status, which the hub

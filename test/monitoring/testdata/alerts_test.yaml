@@ -68,6 +68,27 @@ tests:
       - alertname: CRDFleetClusterBehind
         eval_time: 90m
         exp_alerts: []
+  - name: A Hold is quiet for a week, and then CRDFleetCutoverPending fires
+    interval: 1m
+    input_series:
+      - {series: 'crdfleet_set_behind_timestamp_seconds{cluster="a",set="s"}', values: -600000x99}
+      - {series: 'crdfleet_set_state{cluster="a",set="s",state="Held"}', values: 1x99}
+      - {series: 'crdfleet_set_awaiting_cutover{cluster="a",set="s"}', values: 1x99}
+      - {series: 'crdfleet_set_behind_timestamp_seconds{cluster="b",set="s"}', values: -600000x99}
+    alert_rule_test:
+      - alertname: CRDFleetClusterBehind
+        eval_time: 90m
+        exp_alerts: []
+      - alertname: CRDFleetCutoverPending
+        eval_time: 70m
+        exp_alerts: []
+      - alertname: CRDFleetCutoverPending
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, set: s}
+            exp_annotations:
+              summary: "s is over a week behind on 1 cluster(s), where it waits for its cut-over."
+              runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetcutoverpending
   - name: CRDFleetRevisionBlocked fires
     interval: 1m
     input_series:

@@ -26,7 +26,7 @@ const (
 
 // Rights are what the hub may do on a member, beyond writing CRDs.
 type Rights struct {
-	// Groups are the API groups whose objects it may list and patch.
+	// Groups are the API groups whose objects it may list, watch and patch.
 	Groups []string
 	// Delete lets it delete CRDs.
 	Delete bool
@@ -54,15 +54,18 @@ func (r Rights) rules() []rbacv1.PolicyRule {
 		{APIGroups: []string{groupCRDs}, Resources: []string{"customresourcedefinitions/status"}, Verbs: []string{"update"}},
 		// The UID of this namespace is the cluster's identity.
 		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: []string{metav1.NamespaceSystem}, Verbs: []string{"get"}},
-		// A status gate may name any workload.
+		// A status gate or a cut-over may name any workload.
 		{APIGroups: []string{"apps"}, Resources: []string{"daemonsets", "deployments", "statefulsets"}, Verbs: []string{"get"}},
 		// Where nothing can change an object on its way in, a rewrite needs fewer dry runs.
 		{APIGroups: []string{"admissionregistration.k8s.io"}, Resources: []string{"mutatingadmissionpolicies", "mutatingwebhookconfigurations"}, Verbs: []string{"list"}},
+		// So does a conversion, where nothing can refuse an object either.
+		{APIGroups: []string{"admissionregistration.k8s.io"}, Resources: []string{"validatingadmissionpolicies", "validatingwebhookconfigurations"}, Verbs: []string{"list"}},
 	}
 	if len(r.Groups) > 0 {
-		// The resources cannot be named, since a later revision may add some.
+		// The resources cannot be named, since a later revision may add some. The star
+		// covers their status too.
 		groups := slices.Compact(slices.Sorted(slices.Values(r.Groups)))
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: groups, Resources: []string{rbacv1.ResourceAll}, Verbs: []string{"list", "patch"}})
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: groups, Resources: []string{rbacv1.ResourceAll}, Verbs: []string{"list", "watch", "patch"}})
 	}
 	return rules
 }

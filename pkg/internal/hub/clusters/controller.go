@@ -54,6 +54,7 @@ type Controller struct {
 	fleet       *fleet.Fleet
 	credentials credentials
 	notices     *notices
+	stages      stageLog
 	queue       queue.Trigger
 	restoreOnce sync.Once
 }
@@ -126,7 +127,8 @@ func (r *Controller) clusterChanged(ctx context.Context, old, cluster *v1alpha1.
 
 // setChanged wakes the clusters whose duties an update of a set may change.
 func (r *Controller) setChanged(ctx context.Context, old, set *v1alpha1.CRDSet) {
-	if old.Generation != set.Generation || rollout.Finalized(old) != rollout.Finalized(set) || !equality.Semantic.DeepEqual(old.Status.Revision, set.Status.Revision) {
+	approved := old.Annotations[v1alpha1.AnnotationCutover] != set.Annotations[v1alpha1.AnnotationCutover]
+	if old.Generation != set.Generation || approved || rollout.Finalized(old) != rollout.Finalized(set) || !equality.Semantic.DeepEqual(old.Status.Revision, set.Status.Revision) {
 		r.wakeClusters(ctx)
 		return
 	}
@@ -155,6 +157,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		r.fleet.Remove(req.Name)
 		r.credentials.expire(req.Name)
 		r.notices.forget(req.Name)
+		r.stages.forget(req.Name)
 		r.Metrics.ForgetCluster(req.Name)
 		return ctrl.Result{}, nil
 	} else if err != nil {
@@ -199,6 +202,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 // stopped does the default one step in, to say so.
 func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.ManagedCluster, shard string) error {
 	r.fleet.Yield(cluster.Name, cluster.Status.ClusterID)
+	r.stages.forget(cluster.Name)
 	r.credentials.expire(cluster.Name)
 	r.Metrics.CredentialsRead(cluster.Name, metrics.Credentials{})
 	if r.Others == nil || !r.Others.down(shard) || status.Duplicate(cluster) {
@@ -228,6 +232,7 @@ func (r *Controller) publish(ctx context.Context, cluster *v1alpha1.ManagedClust
 	duties := dutiesOf(cluster, rollout.ByAge(all), report, r.Revisions.Loader(ctx))
 	r.Writer.sign(ctx, duties)
 	before, next := cluster.Status, clusterStatus(cluster, duties, report)
+	r.stages.follow(cluster.Name, next)
 	if delay := r.notices.postpone(cluster.Name, &before, next, r.interimDelay()); delay > 0 {
 		r.queue.After(cluster.Name, delay)
 		return duties, nil

@@ -96,6 +96,7 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	if digest != "" {
 		rev := set.Describe(digest)
 		d.digest, d.Origin, d.ChangeCause = digest, rev.Origin, rev.ChangeCause
+		d.Cutover, d.Rollback = rollout.Cutover(set.CRDSet, digest), digest == set.Spec.PinnedRevision
 		d.Bundle, d.unreadable = load(set.CRDSet, digest)
 	}
 	if d.Bundle != nil && d.applied != "" && d.applied != digest {

@@ -1,6 +1,9 @@
 package clusters
 
 import (
+	"cmp"
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -59,19 +62,25 @@ func awaited(d duty) string {
 // lastProgress returns when an entry last moved. A new message alone is no progress.
 func lastProgress(previous, entry *v1alpha1.SetStatus) *metav1.Time {
 	if previous != nil && previous.LastProgressTime != nil && previous.State == entry.State &&
-		previous.Revision == entry.Revision && previous.CRDs == entry.CRDs && migrated(previous) == migrated(entry) {
+		previous.Revision == entry.Revision && previous.CRDs == entry.CRDs && slices.Equal(positions(previous), positions(entry)) {
 		return previous.LastProgressTime
 	}
 	return new(metav1.Now().Rfc3339Copy())
 }
 
-func migrated(entry *v1alpha1.SetStatus) (objects int64) {
+// position is how far one CRD has come.
+type position struct {
+	stage   string
+	objects int64
+}
+
+func positions(entry *v1alpha1.SetStatus) (all []position) {
 	for _, crd := range entry.Attention {
-		if crd.Migration != nil {
-			objects += crd.Migration.Done
+		if at := (position{crd.Stage, cmp.Or(crd.Migration, &v1alpha1.MigrationProgress{}).Done}); at != (position{}) {
+			all = append(all, at)
 		}
 	}
-	return objects
+	return all
 }
 
 func syncedCondition(set string) string { return set + "/" + v1alpha1.ConditionSynced }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 )
 
 var (
@@ -25,10 +26,14 @@ var (
 		"Since when a cluster has not been Synced at a set's newest revision. Absent while it is.", "cluster", "set")
 	blockers = newGauge("crdfleet_set_blockers",
 		"Blocking findings in a cluster's status, by rule.", "cluster", "set", "rule")
+	stageCRDs = newGauge("crdfleet_set_stage_crds",
+		"CRDs in a cluster's status that are at a stage of a conversion or a migration.", "cluster", "set", "stage")
+	inHold = newGauge("crdfleet_set_awaiting_cutover",
+		"1 while all that is left to do on a cluster is a cut-over. Absent otherwise.", "cluster", "set")
 	migrationObjects = newGauge("crdfleet_migration_objects",
-		"Objects that the running migrations have to go through.", "cluster", "set")
+		"Objects that the running migrations and conversions have to go through.", "cluster", "set")
 	migrationDone = newGauge("crdfleet_migration_done_objects",
-		"Objects that the running migrations have been through.", "cluster", "set")
+		"Objects that the running migrations and conversions have been through.", "cluster", "set")
 )
 
 // memberCollector derives gauges from the clusters' statuses at each scrape, so
@@ -63,7 +68,7 @@ func (c *memberCollector) remove(cluster string) {
 }
 
 func (c *memberCollector) Describe(out chan<- *prometheus.Desc) {
-	describe(out, connected, disconnectedSince, setState, appliedRevision, behindSince, blockers, migrationObjects, migrationDone)
+	describe(out, connected, disconnectedSince, setState, appliedRevision, behindSince, blockers, stageCRDs, inHold, migrationObjects, migrationDone)
 }
 
 func (c *memberCollector) Collect(out chan<- prometheus.Metric) {
@@ -92,14 +97,20 @@ func collectEntry(out chan<- prometheus.Metric, cluster string, entry *v1alpha1.
 	if entry.BehindSince != nil {
 		out <- behindSince.at(entry.BehindSince.Time, cluster, entry.Name)
 	}
+	if status.InHold(entry) {
+		out <- inHold.is(1, cluster, entry.Name)
+	}
 
-	byRule := map[v1alpha1.Rule]int64{}
+	byRule, byStage := map[v1alpha1.Rule]int64{}, map[string]int64{}
 	var migration v1alpha1.MigrationProgress
 	for _, crd := range entry.Attention {
 		for _, finding := range crd.Findings {
 			if finding.Severity == v1alpha1.SeverityBlocker {
 				byRule[finding.Rule]++
 			}
+		}
+		if crd.Stage != "" {
+			byStage[crd.Stage]++
 		}
 		if crd.Migration != nil {
 			migration.Done += crd.Migration.Done
@@ -108,6 +119,9 @@ func collectEntry(out chan<- prometheus.Metric, cluster string, entry *v1alpha1.
 	}
 	for rule, count := range byRule {
 		out <- blockers.is(count, cluster, entry.Name, string(rule))
+	}
+	for stage, count := range byStage {
+		out <- stageCRDs.is(count, cluster, entry.Name, stage)
 	}
 	if migration.Total > 0 {
 		out <- migrationObjects.is(migration.Total, cluster, entry.Name)

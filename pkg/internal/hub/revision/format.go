@@ -7,22 +7,41 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// format is the version of the stored form: gzip over one JSON document for each
-// CRD, cut into parts. Every format that a release has written stays readable.
-const format = "1"
+// The versions of the stored form: gzip over one JSON document for each CRD, cut into
+// parts. Every format that a release has written stays readable.
+const (
+	formatPlain = "1"
+	// formatRules adds the key "rules" to the documents. A hub that does not know of
+	// it has to refuse the revision, and can still read those that have no rules.
+	formatRules = "2"
+)
+
+type storedCRD struct {
+	apiextensionsv1.CustomResourceDefinition `json:",inline"`
+	Rules                                    []v1alpha1.ConversionRule `json:"rules,omitempty"`
+}
+
+func formatOf(bundle *manifest.Bundle) string {
+	if slices.ContainsFunc(bundle.CRDs(), func(crd *manifest.CRD) bool { return crd.Rules() != nil }) {
+		return formatRules
+	}
+	return formatPlain
+}
 
 func encode(bundle *manifest.Bundle) ([]byte, error) {
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
 	documents := json.NewEncoder(zip)
 	for _, crd := range bundle.CRDs() {
-		if err := documents.Encode(crd.Object()); err != nil {
+		if err := documents.Encode(&storedCRD{*crd.Object(), crd.Rules()}); err != nil {
 			return nil, err
 		}
 	}
@@ -36,16 +55,23 @@ func decode(packed []byte, digest string) (*manifest.Bundle, error) {
 		return nil, err
 	}
 	var crds []*apiextensionsv1.CustomResourceDefinition
+	var conversions []v1alpha1.Conversion
 	for documents := json.NewDecoder(io.LimitReader(zip, 2*manifest.MaxSourceSize)); ; {
-		crd := &apiextensionsv1.CustomResourceDefinition{}
+		crd := &storedCRD{}
 		if err := documents.Decode(crd); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
-		crds = append(crds, crd)
+		crds = append(crds, &crd.CustomResourceDefinition)
+		if crd.Rules != nil {
+			conversions = append(conversions, v1alpha1.Conversion{CRD: crd.Name, Rules: crd.Rules})
+		}
 	}
 	bundle, err := manifest.New(crds...)
+	if err == nil {
+		bundle, err = bundle.WithRules(conversions...)
+	}
 	if err == nil && bundle.Digest() != digest {
 		return nil, fmt.Errorf("its content has the digest %s", bundle.Digest())
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,39 @@ func TestFormat1StaysReadable(t *testing.T) {
 	must(t, err)
 	_, err = decode(packed, "sha256:0b7f358132ed4cf21444f0f85951d62629d6f26f69e99bff81fe5e741c189e47")
 	must(t, err)
+}
+
+func TestOnlyARevisionWithRulesIsStoredInFormat2(t *testing.T) {
+	ctx, server := t.Context(), harness.Shared(t, 0)
+	set := &v1alpha1.CRDSet{ObjectMeta: metav1.ObjectMeta{Name: "rules", UID: "rules"}}
+	store := func() *Store { return NewStore(server.Client, server.Client, "default") }
+	plain := noisy(t, 10)
+	ruled, err := plain.WithRules(v1alpha1.Conversion{CRD: "widgets.example.com", Rules: []v1alpha1.ConversionRule{{From: ".spec.a", When: "self < 1", Drop: true}}})
+	must(t, err)
+	for format, bundle := range map[string]*manifest.Bundle{"1": plain, "2": ruled} {
+		must(t, store().Put(ctx, set, bundle))
+		restored, err := store().Get(ctx, set, bundle.Digest())
+		must(t, err)
+		var part corev1.ConfigMap
+		must(t, server.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: partName(set, bundle.Digest(), 0)}, &part))
+		if got := restored.CRDs()[0].Rules(); part.Annotations[annotationFormat] != format || !slices.Equal(got, bundle.CRDs()[0].Rules()) {
+			t.Errorf("format %s is stored as %s, with the rules %v", format, part.Annotations[annotationFormat], got)
+		}
+	}
+	must(t, store().Collect(ctx, set, nil))
+}
+
+func TestOnlyRulesChangeASourceHashThatWasReleased(t *testing.T) {
+	set := &v1alpha1.CRDSet{Spec: v1alpha1.CRDSetSpec{
+		Source: v1alpha1.Source{ConfigMap: &v1alpha1.LocalReference{Name: "crds"}}, Cutover: v1alpha1.Cutover{Immediate: true},
+	}}
+	const released = "0956104a11c8d1ae"
+	if got := SourceHash(set); got != released {
+		t.Errorf("without rules the hash is %s", got)
+	}
+	if set.Spec.Conversions = []v1alpha1.Conversion{{CRD: "widgets.example.com"}}; SourceHash(set) == released {
+		t.Error("rules have no part in the hash")
+	}
 }
 
 func TestHistoryKeepsTheLastTenAndFindsThem(t *testing.T) {

@@ -87,7 +87,7 @@ func (s *Store) put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: s.namespace, Name: partName(set, digest, i),
 				Labels:      map[string]string{v1alpha1.LabelSet: set.Name, labelOwner: string(set.UID)},
-				Annotations: map[string]string{annotationDigest: digest, annotationFormat: format, annotationParts: strconv.Itoa(len(parts))},
+				Annotations: map[string]string{annotationDigest: digest, annotationFormat: formatOf(bundle), annotationParts: strconv.Itoa(len(parts))},
 				// This cleans up after a set whose finalizer was taken off by hand.
 				OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "CRDSet", Name: set.Name, UID: set.UID}},
 			},
@@ -153,7 +153,7 @@ func (s *Store) read(ctx context.Context, set *v1alpha1.CRDSet, digest string) (
 		if err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: partName(set, digest, i)}, part); err != nil {
 			return nil, err
 		}
-		if stored := part.Annotations[annotationFormat]; stored != format && stored != "" {
+		if stored := part.Annotations[annotationFormat]; !slices.Contains([]string{"", formatPlain, formatRules}, stored) {
 			return nil, fmt.Errorf("it has format %q, which takes a newer crdfleet", stored)
 		}
 		parts, _ = strconv.Atoi(part.Annotations[annotationParts])

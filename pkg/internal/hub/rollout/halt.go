@@ -15,7 +15,7 @@ func (r *rollout) countFailures() {
 		deadline = r.Spec.ProgressDeadline.Duration
 	}
 	for _, c := range r.Clusters {
-		if c.Absent || !r.has(c) {
+		if c.Absent || !r.has(c) || c.arrived() {
 			continue
 		}
 		switch left := r.lastProgress(c).Add(deadline).Sub(r.Now); c.State {
@@ -62,7 +62,7 @@ func (r *rollout) unrecovered() []string {
 	}
 	var names []string
 	for _, c := range r.Clusters {
-		well := c.State == v1alpha1.StateSynced || c.State == v1alpha1.StateMigrating && !r.failed(c)
+		well := c.arrived() || c.State == v1alpha1.StateMigrating && !r.failed(c)
 		if r.has(c) && !c.Absent && !well {
 			names = append(names, c.Name)
 		}

@@ -36,7 +36,13 @@ type Cluster struct {
 	// has not reported on it.
 	State        v1alpha1.State
 	LastProgress time.Time
+	// InHold says that a Held cluster waits only for a cut-over.
+	InHold bool
 }
+
+// arrived reports whether a cluster has come as far as a rollout takes it. A cut-over
+// may be days away, and may wait for an operator that follows the last wave.
+func (c Cluster) arrived() bool { return c.State == v1alpha1.StateSynced || c.InHold }
 
 // Input is all that a decision depends on.
 type Input struct {

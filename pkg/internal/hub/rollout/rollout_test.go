@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -38,6 +39,8 @@ func TestWhatARolloutSaysAndWhomItAdmits(t *testing.T) {
 	}
 	mute, muteSinceBegun := at("mute", "0", v1alpha1.StatePending), at("mute", "0", v1alpha1.StatePending)
 	muteSinceBegun.Applied = digest(2)
+	inHold := at("hold", "0", v1alpha1.StateHeld)
+	inHold.InHold, inHold.LastProgress = true, now.Add(-48*time.Hour)
 	const haltedByMute = "stalled: halted at wave w0 by mute (no report from its shard); maxFailures is 0; admits "
 	for name, tc := range map[string]struct {
 		clusters []Cluster
@@ -64,6 +67,10 @@ func TestWhatARolloutSaysAndWhomItAdmits(t *testing.T) {
 		"a hold past the deadline": {[]Cluster{at("held", "0", v1alpha1.StateHeld), rest},
 			func(in *Input) { in.Spec.ProgressDeadline = &metav1.Duration{Duration: time.Minute} },
 			"stalled: halted at wave w0 by held (Held without progress); maxFailures is 0; admits []"},
+		"days in a conversion's Hold": {[]Cluster{inHold, rest}, nil, "admits [rest]"},
+		"a Hold takes no place in its wave": {[]Cluster{inHold, at("next", "0", v1alpha1.StatePending)},
+			func(in *Input) { in.Spec.Waves[0].MaxConcurrent = new(intstr.FromInt32(1)) }, "admits [next]"},
+		"a failure that has reached Hold": {[]Cluster{inHold, at("next", "0", v1alpha1.StatePending)}, halted, "admits [next]"},
 		"a soak": {[]Cluster{canary, rest}, func(in *Input) { in.Spec.Waves[0].Soak = &metav1.Duration{Duration: time.Hour} },
 			"wave w0 soaks until 2001-09-09T02:46:40Z; admits []; again in 1h0m0s"},
 		"an approval of another revision": {[]Cluster{canary, at("next", "1", v1alpha1.StatePending)}, func(in *Input) {

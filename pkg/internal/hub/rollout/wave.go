@@ -104,11 +104,11 @@ func (r *rollout) run(w *wave) {
 	}
 }
 
-// soak passes a wave that has been Synced for long enough.
+// soak passes a wave that has been Synced, or in Hold, for long enough.
 func (r *rollout) soak(w *wave, present []Cluster, since *metav1.Time) {
 	for _, c := range present {
 		switch {
-		case c.State == v1alpha1.StateSynced:
+		case c.arrived():
 		case c.Applied == r.Revision && (c.State == v1alpha1.StateProgressing || c.State == v1alpha1.StatePending):
 			// A recheck or a repair does not start the soak again.
 			w.status.SoakingSince = since
@@ -143,7 +143,7 @@ func (r *rollout) admit(w *wave) {
 		room = max(bound, 1)
 	}
 	for _, c := range w.clusters {
-		if r.has(c) && !c.Absent && c.State != v1alpha1.StateSynced && (!r.failed(c) || r.halted()) {
+		if r.has(c) && !c.Absent && !c.arrived() && (!r.failed(c) || r.halted()) {
 			room--
 		}
 	}

@@ -2,12 +2,14 @@ package sets
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 	"github.com/crdfleet/crdfleet/pkg/internal/source"
 )
@@ -80,6 +82,9 @@ func (s *summary) sourceVerdict() (verdict, bool) {
 func (s *summary) clustersVerdict() verdict {
 	counts, problems := s.status.Clusters, s.status.Problems
 	progress := fmt.Sprintf("%d of %s synced", counts.Synced, excerpt.Count(counts.Total, "cluster"))
+	if command := rollout.CutoverCommand(s.set.CRDSet, s.status); command != nil {
+		progress += fmt.Sprintf("; %d in Hold (to cut over now: %s)", counts.AwaitingCutover, strings.Join(command, " "))
+	}
 	troubled := len(problems) > 0 && problems[0].State != v1alpha1.StateSynced
 	if troubled {
 		progress += fmt.Sprintf("; %s: %s", problems[0].Cluster, problems[0].Message)

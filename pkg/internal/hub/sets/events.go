@@ -19,6 +19,9 @@ func (r *Controller) announce(set *v1alpha1.CRDSet, before *v1alpha1.CRDSetStatu
 	now, changed := status.ReasonChanged(before.Conditions, set.Status.Conditions, v1alpha1.ConditionReady)
 	if changed && now.Reason != string(v1alpha1.StateProgressing) && now.Reason != v1alpha1.ReasonDeleting {
 		routine := []string{string(v1alpha1.StateMigrating), v1alpha1.ReasonSoaking, v1alpha1.ReasonAwaitingApproval}
+		if counts := set.Status.Clusters; counts != nil && counts.Held <= counts.AwaitingCutover {
+			routine = append(routine, string(v1alpha1.StateHeld))
+		}
 		status.Announce(r.Recorder, set, status.EventType(now.Status == metav1.ConditionTrue || slices.Contains(routine, now.Reason)), now.Reason, "%s", now.Message)
 	}
 }

@@ -104,6 +104,9 @@ func (s *summary) tally(clusters []v1alpha1.ManagedCluster) []rollout.Cluster {
 		if current && status.ServesAll(entry) {
 			counts.Established++
 		}
+		if current && entry.CRDs.AwaitingCutover > 0 {
+			counts.AwaitingCutover++
+		}
 		if state == entry.State && entry.Message != "" && worthListing(state) {
 			problems = append(problems, v1alpha1.Problem{Cluster: cluster.Name, State: state, Message: excerpt.Text(entry.Message, status.MessageLimit)})
 		}
@@ -113,7 +116,7 @@ func (s *summary) tally(clusters []v1alpha1.ManagedCluster) []rollout.Cluster {
 			Absent: state == v1alpha1.StateUnknown || cluster.Spec.Suspend, State: v1alpha1.StatePending,
 		}
 		if current && entry.LastProgressTime != nil {
-			m.State, m.LastProgress = state, entry.LastProgressTime.Time
+			m.State, m.LastProgress, m.InHold = state, entry.LastProgressTime.Time, status.InHold(entry)
 		}
 		members = append(members, m)
 	}
@@ -150,6 +153,8 @@ func (s *summary) recordOutcome() {
 		head.Outcome = v1alpha1.OutcomeSynced
 	case s.rollout.Stalled || counts.Blocked > 0:
 		head.Outcome = v1alpha1.OutcomeStalled
+	case counts.AwaitingCutover > 0:
+		head.Outcome = v1alpha1.OutcomeHeld
 	default:
 		head.Outcome = v1alpha1.OutcomeProgressing
 	}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
@@ -28,6 +29,8 @@ type setStatus struct {
 	v1alpha1.CRDSetStatus
 
 	ready metav1.Condition
+	// cutover is the command that ends a Hold, if a cluster is in one.
+	cutover []string
 }
 
 type clusterStatus struct {
@@ -47,7 +50,7 @@ func New(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string
 		if only == "" || set.Name == only {
 			r.Sets = append(r.Sets, setStatus{
 				Name: set.Name, Generation: set.Generation, Mode: set.Spec.Mode, Suspended: set.Spec.Suspend, CRDSetStatus: set.Status,
-				ready: report.Ready(&set),
+				ready: report.Ready(&set), cutover: rollout.CutoverCommand(&set, &set.Status),
 			})
 		}
 	}

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,6 +31,17 @@ func (r Report) Describe(page *terminal.Page) {
 		r.describeSetOnClusters(page)
 	}
 	r.describeNotes(page)
+	r.offerCutovers(page)
+}
+
+func (r Report) offerCutovers(page *terminal.Page) {
+	for _, set := range r.Sets {
+		if set.cutover != nil {
+			page.Line()
+			page.Line(terminal.Plainf("%s is in Hold on %s. Once nothing there needs the old fields, cut over with:", set.Name, excerpt.Count(set.Clusters.AwaitingCutover, "cluster")))
+			page.Line(terminal.Bold.Text("  " + strings.Join(set.cutover, " ")))
+		}
+	}
 }
 
 func (r Report) describeSets(page *terminal.Page) {
@@ -140,8 +152,15 @@ func describeAttention(page *terminal.Page, crds []v1alpha1.CRDStatus) {
 			message = "" // the findings say it
 		}
 		page.Line(terminal.Plainf("  %s", crd.Name), report.StateText(crd.State), terminal.Faint.Text(message))
+		var progress []string
+		if crd.Stage != "" {
+			progress = append(progress, "stage "+crd.Stage)
+		}
 		if m := crd.Migration; m != nil && m.Total > 0 {
-			page.Line(terminal.Plainf("    %s %d/%d objects", terminal.Bar(m.Done, m.Total), m.Done, m.Total))
+			progress = append(progress, fmt.Sprintf("%s %d/%d objects", terminal.Bar(m.Done, m.Total), m.Done, m.Total))
+		}
+		if progress != nil {
+			page.Line(terminal.Plainf("    %s", strings.Join(progress, " ")))
 		}
 		report.DescribeFindings(page, crd.Findings)
 	}

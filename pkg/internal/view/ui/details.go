@@ -35,6 +35,7 @@ type crdDetails struct {
 	Name      string                      `json:"name"`
 	State     v1alpha1.State              `json:"state"`
 	Message   string                      `json:"message,omitempty"`
+	Stage     string                      `json:"stage,omitempty"`
 	Migration *v1alpha1.MigrationProgress `json:"migration,omitempty"`
 	Findings  []findingDetails            `json:"findings,omitempty"`
 }
@@ -150,7 +151,7 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 }
 
 func newCRDDetails(hub Hub, s set, cluster string, crd v1alpha1.CRDStatus) crdDetails {
-	d := crdDetails{Name: crd.Name, State: crd.State, Message: crd.Message, Migration: crd.Migration}
+	d := crdDetails{Name: crd.Name, State: crd.State, Message: crd.Message, Stage: crd.Stage, Migration: crd.Migration}
 	for _, finding := range crd.Findings {
 		d.Findings = append(d.Findings, findingDetails{Finding: finding, Remedies: hub.forFinding(s, cluster, crd.Name, finding)})
 	}

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -38,7 +40,9 @@ type cell struct {
 	// Rule is that of the first blocker.
 	Rule     v1alpha1.Rule `json:"rule,omitempty"`
 	Warnings int           `json:"warnings,omitempty"`
-	// Percent is how far migrations have come.
+	// Stage is that of the first CRD that is at one.
+	Stage string `json:"stage,omitempty"`
+	// Percent is how far migrations and conversions have come.
 	Percent int64 `json:"percent,omitempty"`
 }
 
@@ -114,6 +118,7 @@ func reportedCell(entry *v1alpha1.SetStatus) cell {
 	c := cell{State: entry.State}
 	var done, total int64
 	for _, crd := range entry.Attention {
+		c.Stage = cmp.Or(c.Stage, crd.Stage)
 		if crd.Migration != nil {
 			done, total = done+crd.Migration.Done, total+crd.Migration.Total
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 )
 
 // remedy is one way forward, with the commands that take it, if any do.
@@ -22,8 +23,14 @@ type remedy struct {
 	Commands []string `json:"commands,omitempty"`
 }
 
-// advice is for the rules that no edit of an object resolves.
+// mendable has the rules with advice that an edit of the objects may resolve too.
+var mendable = map[v1alpha1.Rule]bool{v1alpha1.RuleDataLoss: true, v1alpha1.RuleConversionFailed: true}
+
+// advice says what resolves a finding, other than an edit of its objects.
 var advice = map[v1alpha1.Rule]string{
+	v1alpha1.RuleDataLoss:           "If the field has moved, commit a conversion rule for it. crdfleet check --suggest drafts one from the two releases.",
+	v1alpha1.RuleConversion:         "This stops nothing. Have whatever writes these objects use the new fields; crdfleet convert does that for manifests in Git.",
+	v1alpha1.RuleConversionFailed:   "This cannot be waived. Correct the rule, or take the way on that the message names.",
 	v1alpha1.RuleSchemaChange:       "Check that clients, and the manifests in Git, still fit the schema.",
 	v1alpha1.RuleVersionRemoved:     "Move the version's readers and writers to another.",
 	v1alpha1.RuleDowngrade:          "Check whether the source points at an older release than the cluster runs.",
@@ -40,16 +47,21 @@ func (h Hub) forFinding(s set, cluster, crd string, finding v1alpha1.Finding) (r
 	if finding.Severity == v1alpha1.SeverityWaived {
 		return nil
 	}
-	if text, ok := advice[finding.Rule]; ok {
+	text, advised := advice[finding.Rule]
+	if advised {
 		remedies = append(remedies, remedy{Advice: text})
-	} else if edits := editExamples(cluster, crd, finding); len(edits) > 0 {
+	}
+	if edits := editExamples(cluster, crd, finding); len(edits) > 0 && (!advised || mendable[finding.Rule]) {
 		remedies = append(remedies, remedy{Advice: "Mend the objects, using your context for this member. The hub checks again by itself.", Commands: edits})
 	}
 	waived := compat.Decide([]v1alpha1.Finding{finding}, v1alpha1.UpgradeSafe, []v1alpha1.Waiver{{ID: finding.ID}})
 	if waived[0].Severity == v1alpha1.SeverityWaived {
 		text := "Or accept the risk, on every cluster of the set."
 		if finding.Rule == v1alpha1.RuleDataLoss {
-			text = "Or accept that the data is lost, on every cluster of the set."
+			text = "Or let the field go, on every cluster of the set. Its values are saved in each object's annotation " + v1alpha1.AnnotationSaved + "."
+			if save := s.Spec.Policy.Save; save != nil && !*save {
+				text = "Or accept that the data is lost, on every cluster of the set."
+			}
 		}
 		remedies = append(remedies, remedy{Advice: text, Commands: []string{h.waive(s, finding.ID)}})
 	}
@@ -108,6 +120,9 @@ func (h Hub) forSet(s set) (remedies []remedy) {
 		remedies = append(remedies, remedy{Advice: "The set is suspended. To go on:", Commands: resume})
 	} else if s.Spec.PinnedRevision != "" {
 		remedies = append(remedies, remedy{Advice: "The set is pinned. To follow its source again:", Commands: resume})
+	}
+	if words := rollout.CutoverCommand(s.CRDSet, &s.Status); words != nil {
+		remedies = append(remedies, remedy{Advice: "Once nothing needs the old fields, cut over, on every cluster of the set.", Commands: []string{h.command(words...)}})
 	}
 	for _, wave := range s.waves() {
 		switch wave.State {

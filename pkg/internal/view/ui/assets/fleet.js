@@ -38,7 +38,7 @@ function merge(rows, changes, prepare) {
 function indexCluster(row) {
   const cells = Object.values(row.cells);
   const labels = Object.entries(row.labels ?? {});
-  const words = [row.name, row.kubernetes, row.connection, labels.map(([, value]) => value), cells.map((cell) => [cell.state, cell.rule])];
+  const words = [row.name, row.kubernetes, row.connection, labels.map(([, value]) => value), cells.map((cell) => [cell.state, cell.rule, cell.stage])];
   return {
     ...row,
     // In a plain object, a set or a label named "constructor" would always be there.

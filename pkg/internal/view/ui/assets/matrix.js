@@ -50,7 +50,8 @@ function clusterRow(cluster) {
 function stateCell(cluster, set) {
   const cell = cluster.cells.get(set);
   if (!cell) return slot("div.none", "gridcell", cluster.name, set, el("span", { role: "img", "aria-label": "Not selected" }, "–"));
-  const note = cell.rule || (cell.percent && `${cell.percent}%`) || (cell.warnings && count(cell.warnings, "warning"));
+  const progress = [cell.stage, cell.percent && `${cell.percent}%`].filter(Boolean).join(" ");
+  const note = cell.rule || progress || (cell.warnings && count(cell.warnings, "warning"));
   const node = slot(`div.${tone(cell.state)}`, "gridcell", cluster.name, set, state(cell.state), note && el("small", null, note));
   if (cell.stale) {
     node.classList.add("stale");

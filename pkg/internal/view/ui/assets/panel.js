@@ -71,13 +71,13 @@ function render(details) {
   ];
 }
 
-function crd({ name, state: crdState, message, migration, findings }) {
+function crd({ name, state: crdState, message, stage, migration, findings }) {
   return el("section", null,
-    el("div.line", null, el("h3.crd", null, name), state(crdState)),
+    el("div.line", null, el("h3.crd", null, name), state(crdState), stage && el("span.faint", null, `stage ${stage}`)),
     message && el("p", null, message),
     migration && [
       bar([["busy", migration.done], ["idle", migration.total - migration.done]]),
-      el("p.faint", null, `${number(migration.done)} of ${count(migration.total, "object")} migrated`),
+      el("p.faint", null, `${number(migration.done)} of ${count(migration.total, "object")} done`),
     ],
     findings?.map(finding));
 }

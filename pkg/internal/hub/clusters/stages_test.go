@@ -1,0 +1,28 @@
+package clusters
+
+import (
+	"testing"
+
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+)
+
+func TestAStageIsNewsOnceForARevisionEvenAcrossARestart(t *testing.T) {
+	var log stageLog
+	at := func(revision string, crds ...v1alpha1.CRDStatus) {
+		log.follow("east", &v1alpha1.ManagedClusterStatus{Sets: []v1alpha1.SetStatus{{Name: "toys", Revision: revision, Attention: crds}}})
+	}
+	want := func(stage string, news bool) {
+		t.Helper()
+		if log.reach("east", "toys", "widgets", stage) != news {
+			t.Errorf("%q: want news to be %t", stage, news)
+		}
+	}
+	at("1", v1alpha1.CRDStatus{Name: "widgets", Stage: "Hold"})
+	want("Hold", false)
+	at("1", v1alpha1.CRDStatus{Name: "widgets", Stage: "Cutover"}) // The status may be first to tell.
+	want("Cutover", true)
+	want("", false)
+	want("Cutover", false)
+	at("2")
+	want("Cutover", true)
+}
