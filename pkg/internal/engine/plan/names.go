@@ -58,7 +58,7 @@ var nameRoles = []struct {
 // deadlock plays the server's part: a name is accepted once no CRD holds it, the
 // one that asks included. It returns a name that crd waits for in vain.
 func (g GroupNames) deadlock(crd string) (name, holder string) {
-	g = maps.Clone(g)
+	g = g.awaitedBy(crd)
 	for moved := true; moved; {
 		moved, name, holder = false, "", ""
 		for _, asker := range slices.Sorted(maps.Keys(g)) {
@@ -77,6 +77,23 @@ func (g GroupNames) deadlock(crd string) (name, holder string) {
 		}
 	}
 	return name, holder
+}
+
+// awaitedBy returns a CRD and those that it waits for, however indirectly. A group may
+// have a thousand others, which have no say.
+func (g GroupNames) awaitedBy(crd string) GroupNames {
+	awaited := GroupNames{crd: g[crd]}
+	for queue := []string{crd}; len(queue) > 0; queue = queue[1:] {
+		wanted := g[queue[0]].Wanted
+		resources, kinds := resourceNames(wanted), kindNames(wanted)
+		for other, names := range g {
+			if _, known := awaited[other]; !known && names.Accepted.Plural != "" &&
+				len(intersect(resources, resourceNames(names.Accepted)))+len(intersect(kinds, kindNames(names.Accepted))) > 0 {
+				awaited[other], queue = names, append(queue, other)
+			}
+		}
+	}
+	return awaited
 }
 
 func (g GroupNames) holderOf(names []string, space func(crdNames) []string) (name, holder string) {

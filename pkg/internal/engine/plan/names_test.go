@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -30,5 +31,19 @@ func TestNamesAreFreeOnlyIfTheServerWouldComeToAcceptThem(t *testing.T) {
 		if got := group.Collision("a"); !strings.Contains(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
+	}
+}
+
+func TestOnlyTheHoldersOfACRDsNamesArePlayedThrough(t *testing.T) {
+	group := GroupNames{}
+	for i := range 1000 {
+		names := crdNames{Plural: fmt.Sprint("p", i), Singular: fmt.Sprint("s", i), Kind: fmt.Sprint("K", i), ListKind: fmt.Sprint("L", i)}
+		group[fmt.Sprint(i)] = Names{Wanted: names, Accepted: names}
+	}
+	asker := group["0"]
+	asker.Wanted.ShortNames = []string{"s7"}
+	group["0"] = asker
+	if got := group.awaitedBy("0"); len(got) != 2 || got["7"].Accepted.Singular != "s7" {
+		t.Errorf("got %v, want the CRD and the holder of s7", got)
 	}
 }
