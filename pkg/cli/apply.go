@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/progress"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
@@ -17,6 +18,7 @@ func newApplyCommand() *cobra.Command {
 		flags  setFlags
 		wait   choice
 		settle settleFlag
+		rate   int32
 	)
 	cmd := &cobra.Command{
 		Use:   "apply -f PATH [--context NAME ... | --all-contexts]",
@@ -24,9 +26,10 @@ func newApplyCommand() *cobra.Command {
 		Long: `Put CRDs on the clusters of kubeconfig contexts, in parallel, and wait until they are served.
 
 Every change is first checked as plan checks it, and a cluster where one is blocked gets none.
-Where a version goes, its objects are moved to the storage version first; if that is
-interrupted, the same command resumes it. A CRD that is already right is not written,
-and none is ever deleted.`,
+Objects are converted by the source's rules, and moved off a version before it goes; if that
+is interrupted, the same command resumes it. With --wait=established a conversion stops in
+Hold, where objects have both shapes. A CRD that is already right is not written, and none
+is ever deleted.`,
 		Example: `  crdfleet apply -f config/crd
   crdfleet apply -f config/crd --set gateway-api --context eu --context us
   kustomize build config | crdfleet apply -f - --all-contexts -o json`,
@@ -39,6 +42,7 @@ and none is ever deleted.`,
 			if set.MigrationSettle, err = settle.duration(); err != nil {
 				return err
 			}
+			set.Cutover = &v1alpha1.Cutover{Immediate: true, Rate: rate}
 			until := crdsync.WaitSynced
 			if wait.value == "established" {
 				until = crdsync.WaitEstablished
@@ -53,6 +57,7 @@ and none is ever deleted.`,
 	}
 	flags.addTo(cmd)
 	settle.addTo(cmd)
+	cmd.Flags().Int32Var(&rate, "cutover-rate", 0, "how many objects of a cluster a conversion may change in a second; 0 is no limit")
 	run.addTo(cmd, migrationTimeout)
 	run.clusters.addManyTo(cmd)
 	wait.addFlag(cmd, "wait", "", "return once nothing is left to do, or once the CRDs are served", "synced", "established")

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
 )
 
@@ -53,7 +51,7 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 		return err
 	}
 	defer cancel()
-	targets, err := r.targets(ctx, cmd)
+	targets, err := r.members.or(ctx, cmd, &r.contexts)
 	if err != nil {
 		return err
 	}
@@ -73,15 +71,4 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 		}
 	}
 	return found.Gaps()
-}
-
-func (r *inventoryRun) targets(ctx context.Context, cmd *cobra.Command) ([]contexts.Target, error) {
-	if !r.members.chosen(cmd) {
-		return r.contexts.choice().Targets()
-	}
-	hub, err := r.members.hub(&r.contexts)
-	if err != nil {
-		return nil, err
-	}
-	return r.members.targets(ctx, cmd, hub)
 }

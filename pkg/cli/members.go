@@ -57,6 +57,18 @@ func (f *memberFlags) targets(ctx context.Context, cmd *cobra.Command, hub *hubc
 	return hub.Members(ctx, f.selector, f.secrets, func(format string, args ...any) { printNote(cmd, format, args...) })
 }
 
+// or returns the selected members or, without --selector, the chosen contexts.
+func (f *memberFlags) or(ctx context.Context, cmd *cobra.Command, chosen *contextFlags) ([]contexts.Target, error) {
+	if !f.chosen(cmd) {
+		return chosen.choice().Targets()
+	}
+	hub, err := f.hub(chosen)
+	if err != nil {
+		return nil, err
+	}
+	return f.targets(ctx, cmd, hub)
+}
+
 // validateSecretRules checks the flags that say where members' kubeconfigs lie and what they may hold.
 func validateSecretRules(own string, further []string, trust kubeconfig.Policy) error {
 	if len(validation.IsDNS1123Label(own)) > 0 {

@@ -23,7 +23,7 @@ func newPlanCommand() *cobra.Command {
 
 It writes nothing. Clusters with the same outcome are shown as one.
 With --selector it plans for the hub's clusters, whose Secrets it reads with your own rights;
---context then names the hub, and --set brings in that CRDSet's policy, waivers and status gate.`,
+--context then names the hub, and --set brings in that CRDSet's policy, waivers, status gate and cut-over.`,
 		Example: `  crdfleet plan -f config/crd --all-contexts
   crdfleet plan -f config/crd --set gateway-api --selector env=prod -o markdown`,
 		Args: cobra.NoArgs,
@@ -34,6 +34,7 @@ With --selector it plans for the hub's clusters, whose Secrets it reads with you
 	run.members.addTo(cmd)
 	run.output.addTo(cmd, formatMarkdown)
 	run.timeout.addTo(cmd, shortTimeout)
+	cmd.Flags().IntVar(&run.samples, "show-objects", 0, "show how a conversion changes the first `N` objects of each CRD, values included")
 	return cmd
 }
 
@@ -43,6 +44,7 @@ type planRun struct {
 	members  memberFlags
 	output   reportFlags
 	timeout  timeoutFlag
+	samples  int
 }
 
 func (r *planRun) plan(cmd *cobra.Command) error {
@@ -52,6 +54,12 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 	set, err := r.set.load(cmd)
 	if err != nil {
 		return err
+	}
+	switch set.Samples = r.samples; {
+	case r.samples < 0:
+		return errors.New("--show-objects may not be negative")
+	case r.samples > 0 && r.output.format.value != formatText:
+		return errors.New("--show-objects prints the values in objects, and so goes with no report that is meant to be passed on; leave out -o")
 	}
 	ctx, cancel, err := r.timeout.start(cmd.Context())
 	if err != nil {
@@ -98,6 +106,6 @@ func (r *planRun) consultHub(ctx context.Context, cmd *cobra.Command, set *crdsy
 		return nil, err
 	}
 	set.Policy, set.Waivers = r.set.policy.over(onHub.Spec.Policy, onHub.Spec.Waivers)
-	set.StatusGate = onHub.Spec.StatusGate
+	set.StatusGate, set.Cutover = onHub.Spec.StatusGate, &onHub.Spec.Cutover
 	return targets, nil
 }

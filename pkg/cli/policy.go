@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -12,6 +13,7 @@ import (
 type policyFlags struct {
 	upgrade, adoption, migration choice
 	waive                        []string
+	save                         *pflag.Flag
 }
 
 func (f *policyFlags) addTo(cmd *cobra.Command) {
@@ -25,6 +27,8 @@ func (f *policyFlags) addClusterPoliciesTo(cmd *cobra.Command) {
 		string(v1alpha1.AdoptionIfUnowned), string(v1alpha1.AdoptionNever), string(v1alpha1.AdoptionAlways))
 	f.migration.addFlag(cmd, "migration", "", "when to rewrite objects: whenever an old version is stored, when one has to go, or never",
 		string(v1alpha1.MigrationAuto), string(v1alpha1.MigrationOnRemoval), string(v1alpha1.MigrationNever))
+	cmd.Flags().Bool("save", true, "keep the values that a conversion or a waiver takes out of an object in its annotation "+v1alpha1.AnnotationSaved)
+	f.save = cmd.Flags().Lookup("save")
 }
 
 // over returns a policy and waivers with the user's flags laid over them.
@@ -32,6 +36,9 @@ func (f *policyFlags) over(policy v1alpha1.Policy, waivers []v1alpha1.Waiver) (v
 	policy.Upgrade = override(policy.Upgrade, f.upgrade)
 	policy.Adoption = override(policy.Adoption, f.adoption)
 	policy.Migration = override(policy.Migration, f.migration)
+	if f.save != nil && f.save.Changed {
+		policy.Save = new(f.save.Value.String() == "true")
+	}
 	waivers = slices.Clone(waivers)
 	for _, id := range f.waive {
 		waivers = append(waivers, v1alpha1.Waiver{ID: id})

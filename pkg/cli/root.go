@@ -67,6 +67,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change, and 1 other
 		newJoinCommand(),
 		newLeaveCommand(),
 		newPlanCommand(),
+		newRestoreCommand(),
 		newResumeCommand(),
 		newRollbackCommand(),
 		newStatusCommand(),

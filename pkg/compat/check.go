@@ -16,6 +16,7 @@ import (
 type Check struct {
 	comparison *Comparison
 	server     judge.Server
+	convert    func(obj map[string]any) map[string]any
 	losses     map[place]*loss
 	faults     map[place]*fault
 	all        tally
@@ -49,6 +50,11 @@ func (c *Comparison) NewCheck() *Check {
 // [Check.Add]. Without it, or if the version cannot be read, whatever any supported
 // server refuses is a blocker.
 func (k *Check) OnServer(gitVersion string) { k.server = judge.ServerOf(gitVersion) }
+
+// AfterConversion has objects judged as convert returns them, which may leave one out
+// by returning nil, and must not change its argument. Call it before [Check.Add], on
+// a Check of [Comparison.Converting].
+func (k *Check) AfterConversion(convert func(obj map[string]any) map[string]any) { k.convert = convert }
 
 // Add judges an object that was read through its apiVersion. Call it once for each
 // object and each of [Comparison.VersionsToRead]. It neither changes nor keeps obj.
@@ -98,16 +104,23 @@ func (k *Check) settle(d doubt, obj *unstructured.Unstructured) error {
 	if d.through != d.from {
 		content = k.comparison.oldJudge(d.from).View(content)
 	}
+	original := content
+	if k.convert != nil {
+		if content = k.convert(content); content == nil {
+			return nil
+		}
+	}
 	if d.beside {
 		storage, err := k.comparison.after.versions[k.comparison.after.storage].judge()
 		if err != nil {
 			return err
 		}
 		content = storage.View(content)
+		original = storage.View(original)
 	}
 	decoded := to.Decode(content)
 	k.addLosses(d, name, content, decoded)
-	return k.addFaults(d, name, content, decoded)
+	return k.addFaults(d, name, original, decoded)
 }
 
 // oldJudge returns a version of the old CRD. One that dates from before schemas

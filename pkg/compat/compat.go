@@ -44,6 +44,20 @@ func Compare(old *apiextensionsv1.CustomResourceDefinition, desired *manifest.CR
 	return c
 }
 
+// Converting returns the comparison for objects whose content is changed on the way.
+// The schemas then prove nothing harmless, and every object has to be judged.
+func (c *Comparison) Converting() *Comparison {
+	converting := *c
+	from, to := c.before.storage, c.after.storage
+	converting.doubts = slices.DeleteFunc(slices.Clone(c.doubts), func(d doubt) bool { return d.from == from && d.to == to })
+	converting.doubts = append(converting.doubts, doubt{from: from, to: to, validity: true, reshaped: true})
+	for i := range converting.doubts {
+		converting.doubts[i].through = ""
+	}
+	converting.chooseVersions()
+	return &converting
+}
+
 // Findings returns what the CRDs alone show, blockers first. As the objects are
 // unknown, all but ImmutableChange are warnings.
 func (c *Comparison) Findings() []v1alpha1.Finding {

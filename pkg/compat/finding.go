@@ -24,14 +24,14 @@ func NewFinding(desired *manifest.CRD, rule v1alpha1.Rule, severity v1alpha1.Sev
 }
 
 // Decide returns a copy of findings under a policy and its waivers, blockers first.
-// Strict makes a blocker of every warning but UnsupportedField. A waiver then lets
-// its blocker through, unless that is ImmutableChange, Rejected or Conflict. The
-// message of a blocker that could be waived ends by saying how.
+// Strict makes a blocker of every warning but UnsupportedField and Conversion. A waiver
+// then lets its blocker through, unless that is ImmutableChange, Rejected, Conflict or
+// ConversionFailed. The message of a blocker that could be waived ends by saying how.
 func Decide(findings []v1alpha1.Finding, upgrade v1alpha1.UpgradePolicy, waivers []v1alpha1.Waiver) []v1alpha1.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
 		f := &findings[i]
-		if upgrade == v1alpha1.UpgradeStrict && f.Severity == v1alpha1.SeverityWarning && f.Rule != v1alpha1.RuleUnsupportedField {
+		if upgrade == v1alpha1.UpgradeStrict && f.Severity == v1alpha1.SeverityWarning && f.Rule != v1alpha1.RuleUnsupportedField && f.Rule != v1alpha1.RuleConversion {
 			f.Severity = v1alpha1.SeverityBlocker
 		}
 		if f.Severity != v1alpha1.SeverityBlocker || !waivable(f.Rule) {
@@ -49,7 +49,7 @@ func Decide(findings []v1alpha1.Finding, upgrade v1alpha1.UpgradePolicy, waivers
 }
 
 func waivable(rule v1alpha1.Rule) bool {
-	return rule != v1alpha1.RuleImmutableChange && rule != v1alpha1.RuleRejected && rule != v1alpha1.RuleConflict
+	return rule != v1alpha1.RuleImmutableChange && rule != v1alpha1.RuleRejected && rule != v1alpha1.RuleConflict && rule != v1alpha1.RuleConversionFailed
 }
 
 // sorted orders findings in place by weight. Schema changes come last within a

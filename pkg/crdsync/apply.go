@@ -20,7 +20,8 @@ const (
 	// WaitSynced returns when nothing is left to do.
 	WaitSynced Wait = iota
 	// WaitEstablished returns as soon as the cluster serves the CRDs, which may be
-	// Held or Migrating then. It leaves migration to the next Apply.
+	// Held or Migrating then. It leaves migration, and a conversion's cut-over, to the
+	// next Apply.
 	WaitEstablished
 	// waitUnlessHeld returns when nothing is left to do but wait out a hold.
 	waitUnlessHeld

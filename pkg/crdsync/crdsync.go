@@ -41,6 +41,11 @@ type Set struct {
 	Waivers []v1alpha1.Waiver
 	// StatusGate, if set, holds the status subresource back until a controller has rolled out.
 	StatusGate *v1alpha1.StatusGate
+	// Cutover, if set, says when a conversion leaves Hold, and how fast. Without it
+	// Apply goes straight through.
+	Cutover *v1alpha1.Cutover
+	// Samples is the number of each CRD's objects that Plan shows before and after a conversion.
+	Samples int
 	// MigrationSettle is how long to wait for requests in flight before a version
 	// or a field goes. Zero means DefaultMigrationSettle. Less is safe only if the
 	// API servers' --request-timeout is shorter still.
@@ -62,6 +67,13 @@ func (s Set) request() (member.Request, error) {
 	if s.StatusGate != nil {
 		err = errors.Join(err, oneOf("status gate kind", cmp.Or(s.StatusGate.Kind, `""`), "Deployment", "StatefulSet", "DaemonSet"))
 	}
+	cutover := *cmp.Or(s.Cutover, &v1alpha1.Cutover{Immediate: true})
+	if cutover.Workload != nil {
+		err = errors.Join(err, oneOf("cut-over workload kind", cmp.Or(cutover.Workload.Kind, `""`), "Deployment", "StatefulSet", "DaemonSet"))
+	}
+	if cutover.Rate < 0 {
+		err = errors.Join(err, errors.New("the cut-over's rate may not be negative"))
+	}
 	release, malformed := version.ParseSemantic(s.Version)
 	if s.Version != "" && malformed != nil {
 		err = errors.Join(err, fmt.Errorf("version %q is not a semantic version such as v1.2.3", s.Version))
@@ -75,7 +87,7 @@ func (s Set) request() (member.Request, error) {
 	return member.Request{
 		Bundle: s.Bundle,
 		Set: plan.Set{
-			Contender: ownership.Contender{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate,
+			Contender: ownership.Contender{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate, Cutover: cutover,
 			Origin: s.Origin, ChangeCause: s.ChangeCause, Version: release,
 			Settle: cmp.Or(s.MigrationSettle, DefaultMigrationSettle),
 		},

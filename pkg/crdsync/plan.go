@@ -17,7 +17,7 @@ func Plan(ctx context.Context, cfg *rest.Config, set Set) (Result, error) {
 	if err != nil {
 		return failed(err)
 	}
-	req.ReadOnly, req.Explain = true, true
+	req.ReadOnly, req.Explain, req.Samples = true, true, set.Samples
 	m, err := member.Connect(cfg, nil)
 	if err != nil {
 		return failed(err)
@@ -31,6 +31,12 @@ func Plan(ctx context.Context, cfg *rest.Config, set Set) (Result, error) {
 	result := Result{}.after(pass)
 	for i, crd := range pass.CRDs {
 		result.CRDs[i].Steps, result.CRDs[i].Changes = crd.Steps, crd.Changes
+		for _, count := range crd.Rules {
+			result.CRDs[i].Rules = append(result.CRDs[i].Rules, RuleCount(count))
+		}
+		for _, sample := range crd.Samples {
+			result.CRDs[i].Samples = append(result.CRDs[i].Samples, Sample(sample))
+		}
 	}
 	return result, pass.Err
 }

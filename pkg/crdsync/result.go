@@ -46,6 +46,23 @@ type CRDResult struct {
 	Steps []string
 	// Changes says how the revision differs from the live CRD. Only Plan fills it.
 	Changes []compat.Change
+	// Rules has the conversion rules that the cluster has yet to finish, and Samples
+	// the first [Set.Samples] objects that they change. Only Plan fills them.
+	Rules   []RuleCount
+	Samples []Sample
+}
+
+// RuleCount is the number of objects that one conversion rule changes.
+type RuleCount struct {
+	Rule    string `json:"rule"`
+	Objects int64  `json:"objects"`
+}
+
+// Sample is one object before and after a conversion. Unlike all else in a Result, it
+// holds the object's values.
+type Sample struct {
+	Name          string
+	Before, After map[string]any
 }
 
 // after returns the result of a further pass. An earlier pass's action and

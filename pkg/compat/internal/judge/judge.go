@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
@@ -30,6 +31,7 @@ type Version struct {
 	validators func() (*validators, error)
 	// mergeType is how the field manager reads objects, which few have to be asked.
 	mergeType func() (typed.ParseableType, error)
+	words     func() sets.Set[string]
 }
 
 // New prepares a version of crd. It fails on a schema that is not structural.
@@ -58,6 +60,7 @@ func New(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1
 		apiVersion: crd.Spec.Group + "/" + version.Name,
 		prunes:     !crd.Spec.PreserveUnknownFields,
 		structural: structural,
+		words:      sync.OnceValue(func() sets.Set[string] { return noteWords(structural, sets.New[string]()) }),
 		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, rules) }),
 		mergeType:  sync.OnceValues(func() (typed.ParseableType, error) { return newMergeType(structural, crd.Spec.PreserveUnknownFields) }),
 	}

@@ -5,6 +5,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
@@ -18,23 +19,45 @@ type Losses map[fieldpath.Path]bool
 // keys and leaves out nulls. Where from has no default, that of the old storage
 // version counts, since the server fills it in before it converts.
 func (d Decoded) Losses(original Object, from, storage *Version) Losses {
-	lost := Losses{}
-	lost.walk(fieldpath.Root, original, d.Content, from.structural, storage.structural, d.version.structural)
-	for path, chosen := range lost {
-		lost[path] = chosen || declared(original, from.structural, path)
+	l := loser{Losses{}, from.words, !from.prunes}
+	l.walk(fieldpath.Root, original, d.Content, from.structural, storage.structural, d.version.structural)
+	for path, chosen := range l.lost {
+		l.lost[path] = chosen || declared(original, from.structural, path)
 	}
-	return lost
+	return l.lost
 }
 
 // Whole reports whether original has lost nothing in becoming d. Unlike Losses it
 // needs no old schema, and those are slow to prepare.
 func (d Decoded) Whole(original Object) bool {
-	lost := Losses{}
-	lost.walk(fieldpath.Root, original, d.Content, nil, nil, nil)
-	return len(lost) == 0
+	l := loser{lost: Losses{}, free: true}
+	l.walk(fieldpath.Root, original, d.Content, nil, nil, nil)
+	return len(l.lost) == 0
 }
 
-func (l Losses) walk(path fieldpath.Path, before, after any, was, stored, is *structuralschema.Structural) {
+type loser struct {
+	lost Losses
+	// words has the names of the old schema's fields.
+	words func() sets.Set[string]
+	// free says that the walk is in a part for which the old schema allows any key.
+	free bool
+}
+
+func noteWords(s *structuralschema.Structural, words sets.Set[string]) sets.Set[string] {
+	if s == nil {
+		return words
+	}
+	for name, property := range s.Properties {
+		noteWords(&property, words.Insert(name))
+	}
+	if s.AdditionalProperties != nil {
+		noteWords(s.AdditionalProperties.Structural, words)
+	}
+	return noteWords(s.Items, words)
+}
+
+func (l loser) walk(path fieldpath.Path, before, after any, was, stored, is *structuralschema.Structural) {
+	l.free = l.free || was != nil && (was.XPreserveUnknownFields || was.XEmbeddedResource || was.AdditionalProperties != nil && was.AdditionalProperties.Structural == nil)
 	switch before := before.(type) {
 	case map[string]any:
 		kept, _ := after.(map[string]any)
@@ -46,13 +69,15 @@ func (l Losses) walk(path fieldpath.Path, before, after any, was, stored, is *st
 			storedField, _ := fieldOf(stored, key)
 			isField, isNamed := fieldOf(is, key)
 			child := path.Each()
-			if wasNamed || isNamed {
+			now, ok := kept[key]
+			// A conversion may bring a field to where neither schema has it.
+			if wasNamed || isNamed || !ok && !l.free && wasField == nil && l.words().Has(key) {
 				child = path.Child(key)
 			}
-			if now, ok := kept[key]; ok {
+			if ok {
 				l.walk(child, value, now, wasField, storedField, isField)
 			} else {
-				l[child] = l[child] || !wasNamed || !isDefault(value, wasField, storedField)
+				l.lost[child] = l.lost[child] || !wasNamed || !isDefault(value, wasField, storedField)
 			}
 		}
 	case []any:
@@ -62,7 +87,7 @@ func (l Losses) walk(path fieldpath.Path, before, after any, was, stored, is *st
 		}
 	case nil:
 		if after != nil { // A default took the place of an explicit null.
-			l[path] = true
+			l.lost[path] = true
 		}
 	}
 }

@@ -78,6 +78,9 @@ func (rules Rules) run(obj Object, storage shape.Schema, unset replaceable) (all
 	for _, rule := range rules {
 		all = append(all, rule.tidy(obj, storage)...)
 	}
+	if len(all) > 0 {
+		trimMetadata(obj)
+	}
 	return all, nil
 }
 
@@ -200,6 +203,13 @@ func validMetadata(at Location, value any) error {
 		return errors.New("the value is not one that a label can have")
 	}
 	return nil
+}
+
+// trimMetadata removes what a server would not give back.
+func trimMetadata(obj Object) {
+	for _, key := range []string{"labels", "annotations"} {
+		removeEmpty(obj, Location{{Key: "metadata"}, {Key: key}}, 1)
+	}
 }
 
 // tidy removes the maps and lists that held the rule's field, if nothing is left in

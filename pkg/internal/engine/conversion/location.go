@@ -63,6 +63,12 @@ func (l Location) get(node any) (any, bool) {
 	return node, true
 }
 
+// standing reports whether the map that would hold the value at l is there.
+func (l Location) standing(obj Object) bool {
+	_, held := l.parent().get(obj)
+	return held || l[0].Key == "metadata"
+}
+
 // set puts a copy of value at l, making the maps and lists on the way. It changes
 // nothing, and returns false, if something else is in their place.
 func (l Location) set(obj Object, value any) bool {

@@ -16,10 +16,12 @@ func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
 	v := t.verdict
 	result := standing(t.name, v)
 	result.Steps, result.Changes, result.Leaving = t.steps, t.changes, t.desired == nil
+	result.Rules, result.Samples = t.rules, t.samples
 	switch {
 	case t.err != nil:
 		result.fail(t.err)
 	case v.Step == nil:
+	case p.ReadOnly && v.Cause == plan.AwaitingCutover:
 	case p.ReadOnly:
 		result.withhold(v, difference(t))
 	case !unobstructed && v.Motive == plan.Deliver && v.Cause != plan.CatchingUp:
@@ -69,6 +71,8 @@ func (p *pass) take(ctx context.Context, t *task, result *CRD) error {
 		result.Recheck = step.For
 	case plan.Update:
 		return p.commit(ctx, t, step, result)
+	case plan.Follow:
+		p.follow(t, step, result)
 	case plan.Trim:
 		t.memory.endJob()
 		if err := p.member.trim(ctx, t.memory.spec, step.Storage); err != nil {
@@ -108,7 +112,7 @@ func (p *pass) commit(ctx context.Context, t *task, step plan.Update, result *CR
 	}
 	result.Wrote = verb
 	// The server's establishing a CRD is a watch event.
-	if v := t.verdict; v.Stage != plan.Final && v.Cause != plan.Establishing {
+	if v := t.verdict; v.Stage != plan.Contract && v.Cause != plan.Establishing {
 		result.Recheck = atOnce
 	}
 	if rival := t.verdict.Rival; rival != (plan.Rival{}) {

@@ -42,18 +42,18 @@ type workload struct {
 
 // gate looks at the set's status gate. All of a pass's CRDs get the same answer.
 func (p *pass) gate(ctx context.Context) *plan.Gate {
-	p.gateOnce.Do(func() {
-		gate := p.StatusGate
-		if why := p.member.notRolledOut(ctx, gate); why != "" {
-			p.gateAnswer.Awaited = fmt.Sprintf("%s %s/%s, which %s", gate.Kind, gate.Namespace, gate.Name, why)
-		} else {
-			p.gateAnswer.Open = true
-		}
-	})
-	return &p.gateAnswer
+	p.gateOnce.Do(func() { p.gateAnswer = p.member.lookAt(ctx, p.StatusGate, false) })
+	return p.gateAnswer
 }
 
-func (m *Member) notRolledOut(ctx context.Context, gate *v1alpha1.StatusGate) string {
+func (m *Member) lookAt(ctx context.Context, gate *v1alpha1.StatusGate, templateOnly bool) *plan.Gate {
+	if why := m.notRolledOut(ctx, gate, templateOnly); why != "" {
+		return &plan.Gate{Awaited: fmt.Sprintf("%s %s/%s, which %s", gate.Kind, gate.Namespace, gate.Name, why)}
+	}
+	return &plan.Gate{Open: true}
+}
+
+func (m *Member) notRolledOut(ctx context.Context, gate *v1alpha1.StatusGate, templateOnly bool) string {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	resource := appsv1.SchemeGroupVersion.WithResource(strings.ToLower(gate.Kind) + "s")
@@ -70,7 +70,7 @@ func (m *Member) notRolledOut(ctx context.Context, gate *v1alpha1.StatusGate) st
 		return "cannot be read: " + excerpt.Text(err.Error(), 300)
 	case !wanted.Matches(labels.Merge(w.Metadata.Labels, w.Spec.Template.Metadata.Labels)) && !wanted.Matches(labels.Set(w.Metadata.Labels)):
 		return "lacks the labels " + wanted.String()
-	case !w.rolledOut(gate.Kind):
+	case !templateOnly && !w.rolledOut(gate.Kind):
 		return "has not rolled out"
 	}
 	return ""

@@ -55,6 +55,10 @@ func (p *pass) workOf(t *task, step plan.Step) work {
 		return func(ctx context.Context, j *job) (plan.Progress, error) {
 			return p.sweep(ctx, j, step, migrate.Rewrite, before)
 		}
+	case plan.TryConversion:
+		return func(ctx context.Context, j *job) (plan.Progress, error) { return p.tryConversion(ctx, j, step, before) }
+	case plan.Convert:
+		return func(ctx context.Context, j *job) (plan.Progress, error) { return p.convert(ctx, j, step, before) }
 	case plan.MoveReferences:
 		return func(ctx context.Context, j *job) (plan.Progress, error) {
 			return step.After(before), p.member.moveReferences(ctx, bundle, j.spec.name, step)
@@ -64,7 +68,7 @@ func (p *pass) workOf(t *task, step plan.Step) work {
 }
 
 func (p *pass) startJob(t *task, standing CRD, do work) {
-	if _, brief := standing.Step.(plan.TryWebhook); t.set.SkipObjects && !brief {
+	if _, brief := standing.Step.(plan.TryWebhook); t.set.SkipObjects && !brief && standing.Stage != plan.Expand {
 		return
 	}
 	t.memory.endJob()
@@ -86,6 +90,7 @@ func (p *pass) startJob(t *task, standing CRD, do work) {
 
 // endJob abandons the CRD's job, if it has one, and returns once that has ended.
 func (m *memory) endJob() {
+	m.endFollower()
 	if j := m.job; j != nil {
 		j.stop()
 		<-j.done
@@ -116,8 +121,8 @@ func (p *pass) attend(t *task) (CRD, bool) {
 
 	t.memory.endJob()
 	switch lag := handlerLag - time.Since(t.memory.since); {
-	case j.err == nil && !reflect.DeepEqual(j.progress, t.journey.progress):
-		if try, _ := j.step.(plan.TryWebhook); len(j.progress.Lost) > 0 || try.NewAddress && j.progress.Webhook == plan.WebhookFails {
+	case j.err == nil && (len(j.progress.Refused) > 0 || !reflect.DeepEqual(j.progress, t.journey.progress)):
+		if try, _ := j.step.(plan.TryWebhook); len(j.progress.Lost)+len(j.progress.Refused) > 0 || try.NewAddress && j.progress.Webhook == plan.WebhookFails {
 			t.journey.backOff()
 		}
 		t.journey.progress = j.progress

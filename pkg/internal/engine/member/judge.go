@@ -12,13 +12,31 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
-	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 // judge compares the schemas, and reads objects only where that leaves doubt.
-func (m *Member) judge(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, desired *manifest.CRD, ask plan.AskJudgement) (*plan.Judgement, error) {
-	comparison := compare(ask.Old, ask.New)
+func (p *pass) judge(ctx context.Context, t *task, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskJudgement) (*plan.Judgement, error) {
+	f := t.follower()
+	if !ask.Recent || f == nil {
+		return p.judgeAnew(ctx, t, live, ask)
+	}
+	return f.judgement(func() (*plan.Judgement, error) { return p.judgeAnew(ctx, t, live, ask) })
+}
+
+func (p *pass) judgeAnew(ctx context.Context, t *task, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskJudgement) (*plan.Judgement, error) {
+	m, comparison := p.member, compare(ask.Old, ask.New)
+	var s *surveyor
+	if ask.Conversion != nil {
+		var err error
+		if s, err = p.newSurveyor(live, *ask.Conversion); err != nil {
+			return nil, err
+		}
+		comparison = comparison.Converting()
+	}
 	check := comparison.NewCheck()
+	if s != nil {
+		check.AfterConversion(s.converted)
+	}
 	if comparison.NeedsServerVersion() {
 		// If the server does not say, the check assumes the strictest.
 		if version, err := m.version(ctx); err == nil {
@@ -27,17 +45,21 @@ func (m *Member) judge(ctx context.Context, live *apiextensionsv1.CustomResource
 	}
 	// A CRD that has never been served has no objects.
 	if apihelpers.IsCRDConditionTrue(live, apiextensionsv1.Established) {
-		m.readObjects(ctx, live, ask, comparison, check)
+		m.readObjects(ctx, live, ask, comparison, check, s)
 	}
 	findings := check.Findings()
 	for i, f := range findings {
 		// An ID is the same on every cluster, whatever this one supports.
-		findings[i].ID = compat.NewFinding(desired, f.Rule, f.Severity, f.Version, f.Path, "").ID
+		findings[i].ID = compat.NewFinding(t.desired, f.Rule, f.Severity, f.Version, f.Path, "").ID
 	}
-	return &plan.Judgement{Findings: findings}, ctx.Err()
+	judgement := &plan.Judgement{Findings: findings}
+	if s != nil {
+		judgement.Survey = p.conclude(ctx, t, s)
+	}
+	return judgement, ctx.Err()
 }
 
-func (m *Member) readObjects(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskJudgement, comparison *compat.Comparison, check *compat.Check) {
+func (m *Member) readObjects(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskJudgement, comparison *compat.Comparison, check *compat.Check, s *surveyor) {
 	unreadable := func(version string, err error) {
 		if err != nil {
 			check.Unreadable(version, err.Error())
@@ -49,10 +71,17 @@ func (m *Member) readObjects(ctx context.Context, live *apiextensionsv1.CustomRe
 	for _, version := range comparison.VersionsToRead() {
 		switch {
 		case apihelpers.HasServedCRDVersion(live, version):
-			unreadable(version, m.objectsOf(live).Each(ctx, version, func(obj *unstructured.Unstructured) error {
+			surveys := s != nil && version == s.version
+			err := m.objectsOf(live).Each(ctx, version, func(obj *unstructured.Unstructured) error {
+				if surveys {
+					s.add(obj)
+				}
 				check.Add(obj)
 				return nil
-			}))
+			})
+			if unreadable(version, err); surveys {
+				s.complete, s.survey.Err = true, err
+			}
 		case slices.Contains(ask.Later, version):
 		case slices.Contains(live.Status.StoredVersions, version):
 			if census := m.census(ctx, live, nil); census.Err != nil || census.Objects > 0 {

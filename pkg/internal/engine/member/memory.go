@@ -35,6 +35,8 @@ type memory struct {
 	switchedBack *manifest.CRD
 	// job is the work on its objects that is under way, or has yet to be collected.
 	job *job
+	// follower keeps its objects' two shapes in step, during Hold.
+	follower *follower
 }
 
 // journey is what has been learned on the way to one digest.

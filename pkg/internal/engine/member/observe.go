@@ -82,7 +82,11 @@ func (p *pass) answer(ctx context.Context, t *task, o plan.Observation, question
 		rehearsal, err = p.rehearse(ctx, t, o.Live, ask)
 		o.Facts = o.Facts.Rehearsed(ask.Stage, rehearsal)
 	case plan.AskJudgement:
-		o.Facts.Judgement, err = p.member.judge(ctx, o.Live, t.desired, ask)
+		o.Facts.Judgement, err = p.judge(ctx, t, o.Live, ask)
+	case plan.AskSurvey:
+		o.Facts.Survey, err = p.survey(ctx, t, o.Live, ask.Conversion)
+	case plan.AskOperator:
+		o.Facts.Operator = p.member.lookAt(ctx, t.set.Cutover.Workload, ask.TemplateOnly)
 	case plan.AskCensus:
 		if o.Facts.Census = p.member.census(ctx, o.Live, ask.Versions); ask.Required && o.Facts.Census.Err != nil {
 			err = fmt.Errorf("counting its objects: %w", o.Facts.Census.Err)

@@ -27,9 +27,11 @@ type pass struct {
 	current context.Context
 	// working has the CRDs whose jobs this pass has found under way, or has started.
 	working sync.Map
+	// following has those whose followers it has kept or started.
+	following sync.Map
 
 	gateOnce   sync.Once
-	gateAnswer plan.Gate
+	gateAnswer *plan.Gate
 	neighbours neighbours
 }
 
@@ -46,6 +48,8 @@ type task struct {
 	verdict plan.Verdict
 	changes []compat.Change
 	steps   []string
+	rules   []RuleCount
+	samples []Sample
 	// unrehearsed says that the dry run was forbidden.
 	unrehearsed bool
 	err         error
@@ -83,7 +87,7 @@ func (p *pass) finish() Result {
 	for name, memory := range p.memories {
 		if _, working := p.working.Load(name); working {
 			busy = true
-		} else {
+		} else if _, following := p.following.Load(name); !following {
 			memory.endJob()
 		}
 		if p.snapshot[name] == nil && p.former(name) == nil && (p.Bundle == nil || p.Bundle.Get(name) == nil) {

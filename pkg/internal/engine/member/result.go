@@ -50,6 +50,11 @@ type CRD struct {
 	Err      error
 	// Cause is why the CRD is in its State, unless Err is.
 	Cause plan.Cause
+	// Stage is the one that the CRD is at, on a way that has several.
+	Stage plan.Stage
+	// Rules counts the objects that each conversion rule changes, and Samples shows some.
+	Rules   []RuleCount
+	Samples []Sample
 	// Step is the one that this pass took, if any.
 	Step plan.Step
 	// Established says that the member serves the revision's content.
@@ -114,19 +119,23 @@ func (c *CRD) fail(err error) {
 
 // standing is the result of a verdict whose step has yet to be taken.
 func standing(name string, v plan.Verdict) CRD {
-	return CRD{
+	crd := CRD{
 		Name: name, Action: v.Action, State: v.Cause.State(), Cause: v.Cause, Message: v.Message(),
 		Established: v.Established, Contested: v.Contested(), Findings: v.Findings,
 	}
+	if v.Stage != plan.Contract {
+		crd.Stage = v.Stage
+	}
+	return crd
 }
 
 // withhold records that a step was not taken. If it would only have stamped the
 // CRD, the content is right as it is.
 func (c *CRD) withhold(v plan.Verdict, why string) {
-	if v.Blocked() || v.Action == plan.ActionNone && v.Stage == plan.Final {
+	if v.Blocked() || v.Action == plan.ActionNone && v.Stage == plan.Contract {
 		return
 	}
-	c.State, c.Message = v1alpha1.StateOutOfSync, why
+	c.State, c.Message, c.Stage = v1alpha1.StateOutOfSync, why, ""
 	c.Established = v.Established && v.Action == plan.ActionNone
 }
 

@@ -39,11 +39,7 @@ func (s *Syncer) sweep(ctx context.Context, j *job, step plan.Rewrite, mode migr
 	}
 	sweep := s.member.newSweep(live, step)
 	sweep.Mode = mode
-	sweep.Progress = func(progress v1alpha1.MigrationProgress) {
-		j.migration.Store(&progress)
-		s.update(live.Name, func(crd *CRD) { crd.Migration = &progress })
-		s.report()
-	}
+	sweep.Progress = s.progressOf(j)
 	outcome, err := sweep.Run(ctx)
 	switch {
 	case err != nil:
@@ -59,6 +55,15 @@ func (s *Syncer) sweep(ctx context.Context, j *job, step plan.Rewrite, mode migr
 		return reopened, nil
 	}
 	return before, unwritten(outcome)
+}
+
+// progressOf returns the function that passes on how far a job has come.
+func (s *Syncer) progressOf(j *job) func(v1alpha1.MigrationProgress) {
+	return func(progress v1alpha1.MigrationProgress) {
+		j.migration.Store(&progress)
+		s.update(j.spec.name, func(crd *CRD) { crd.Migration = &progress })
+		s.report()
+	}
 }
 
 // preview is a sweep that passes where the new versions cannot be reached. A webhook

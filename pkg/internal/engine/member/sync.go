@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/time/rate"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -24,6 +26,9 @@ type Request struct {
 	// Explain adds to each CRD's result how the revision differs from the live CRD,
 	// and the steps that lead there.
 	Explain bool
+	// Samples is the number of each CRD's objects that are shown before and after a
+	// conversion. They hold users' values, and are for a user's own terminal.
+	Samples int
 	// Prune lets go of the set's CRDs that are not in Bundle.
 	Prune bool
 	// Current, if set, ends when the request is superseded, and with it the pass and
@@ -45,6 +50,8 @@ type Request struct {
 type Revision struct {
 	Bundle              *manifest.Bundle
 	Origin, ChangeCause string
+	// Cutover is the revision's own, since an approval is for one revision.
+	Cutover v1alpha1.Cutover
 }
 
 // Syncer runs the passes of one set on one member, one at a time. Work on objects
@@ -55,6 +62,8 @@ type Syncer struct {
 	last     v1alpha1.State
 	pacer    pacer
 	jobs     sync.WaitGroup
+	// changes paces the changes that conversions make to objects.
+	changes *rate.Limiter
 
 	// mu guards what follows, which tasks and jobs change as they run.
 	mu sync.Mutex
@@ -66,7 +75,7 @@ type Syncer struct {
 
 // NewSyncer returns a Syncer that remembers nothing yet.
 func (m *Member) NewSyncer() *Syncer {
-	return &Syncer{member: m}
+	return &Syncer{member: m, changes: rate.NewLimiter(rate.Inf, 1)}
 }
 
 // Wait returns once no work on objects is under way. End the requests' contexts first.

@@ -63,7 +63,7 @@ func (p *pass) settled(t *task) (CRD, bool) {
 	t.memory.delivered = digest
 	return CRD{
 		Name: t.name, Action: plan.ActionNone, State: v1alpha1.StateSynced, Established: true,
-		Findings: plan.UnsupportedFindings(t.desired, last.Unsupported),
+		Findings: slices.Concat(plan.UnsupportedFindings(t.desired, last.Unsupported), plan.KeptFindings(t.desired, last.Kept)),
 	}, true
 }
 
@@ -83,6 +83,7 @@ func (p *pass) fallbacks() []*task {
 	}
 	set := p.Set
 	set.Origin, set.ChangeCause = p.Last.Origin, p.Last.ChangeCause
+	set.Cutover, set.Rollback = p.Last.Cutover, false
 	var tasks []*task
 	for _, former := range p.Last.Bundle.CRDs() {
 		name := former.Name()

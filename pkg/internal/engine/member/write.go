@@ -101,20 +101,23 @@ func (m *Member) trim(ctx context.Context, spec specVersion, storage string) err
 // mayDelete fails without the permission to delete a CRD. A dry run would tell too,
 // but looks like the real thing in an audit log.
 func (m *Member) mayDelete(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "delete", Group: crdResource.Group, Resource: crdResource.Resource, Name: name},
-	}}
-	reviewer, err := authorizationclient.NewForConfigAndClient(m.config, m.http)
-	if err != nil {
-		return err
-	}
-	review, err = reviewer.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-	if err == nil && !review.Status.Allowed {
+	allowed, err := m.may(ctx, authorizationv1.ResourceAttributes{Verb: "delete", Group: crdResource.Group, Resource: crdResource.Resource, Name: name})
+	if err == nil && !allowed {
 		return apierrors.NewForbidden(crdResource.GroupResource(), name, errors.New("the permission to delete it is missing"))
 	}
 	return err
+}
+
+func (m *Member) may(ctx context.Context, request authorizationv1.ResourceAttributes) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	reviewer, err := authorizationclient.NewForConfigAndClient(m.config, m.http)
+	if err != nil {
+		return false, err
+	}
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &request}}
+	review, err = reviewer.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }
 
 // delete deletes that very version of a CRD.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/objects"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
@@ -20,27 +19,27 @@ import (
 // admissionLife is for how long a sweep trusts its last look at the mutating webhooks.
 const admissionLife = 2 * time.Second
 
-// admission keeps track of whether a mutating webhook or policy matches a kind.
+// admission keeps track of whether a webhook or a policy matches a kind.
 type admission struct {
-	kind objects.Kind
+	ask func(context.Context) bool
 
 	mu      sync.Mutex
-	mutable bool
+	matched bool
 	looked  time.Time
 }
 
-// mayAlter holds its lock over the request on purpose: no write may go ahead of the answer.
-func (a *admission) mayAlter(ctx context.Context) bool {
+// matches holds its lock over the request on purpose: no write may go ahead of the answer.
+func (a *admission) matches(ctx context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.mutable && time.Since(a.looked) > admissionLife {
-		a.mutable, a.looked = a.kind.Mutable(ctx), time.Now()
+	if !a.matched && time.Since(a.looked) > admissionLife {
+		a.matched, a.looked = a.ask(ctx), time.Now()
 	}
-	return a.mutable
+	return a.matched
 }
 
 // alterable reports whether anything but the server's own code has a say in a write.
-func (r *run) alterable(ctx context.Context) bool { return r.converted || r.admission.mayAlter(ctx) }
+func (r *run) alterable(ctx context.Context) bool { return r.converted || r.admission.matches(ctx) }
 
 // try makes the dry runs of a rewrite, and returns errLost unless they give every
 // value back. The write itself shows what admission does. A write through an old
@@ -113,7 +112,7 @@ func (r *run) roundTrip(ctx context.Context, views *views, version string, patch
 	if err != nil {
 		return nil, err
 	}
-	return r.unreturned(sent, answer), nil
+	return views.unreturned(sent, answer), nil
 }
 
 // moved returns the values that an object has only in one version, and only in another.
@@ -126,12 +125,7 @@ func (r *run) moved(ctx context.Context, views *views, from, to string) (gone, g
 	if err != nil {
 		return nil, nil, err
 	}
-	return r.unreturned(before, after), shape.Unreturned(after, before, shape.Of(&r.CRD.Spec, to)), nil
-}
-
-func (r *run) unreturned(sent, answer *unstructured.Unstructured) []fieldpath.Path {
-	paths := shape.Unreturned(sent, answer, shape.Of(&r.CRD.Spec, sent.GroupVersionKind().Version))
-	return slices.DeleteFunc(paths, func(path fieldpath.Path) bool { return r.Spare != nil && r.Spare(path) })
+	return views.unreturned(before, after), shape.Unreturned(after, before, shape.Of(&r.CRD.Spec, to)), nil
 }
 
 // blame notes values that an object would lose, and returns errLost if there are any.

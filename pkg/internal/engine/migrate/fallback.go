@@ -42,7 +42,7 @@ func (r *run) fallBack(ctx context.Context, views *views, patch []byte, invalid 
 			continue
 		}
 		if err == nil {
-			err = r.blame(sent, stamp.Admission, r.Storage, r.unreturned(sent, answer))
+			err = r.blame(sent, stamp.Admission, r.Storage, views.unreturned(sent, answer))
 		}
 		if err != nil {
 			return nil, err

@@ -1,12 +1,13 @@
 package migrate
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/managed"
 )
 
 // Names reports whether any of an object's managedFields entries names version.
@@ -34,7 +35,7 @@ func moveEntries(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, mo
 			entry.APIVersion, changed = to.String(), true
 		}
 		twin := slices.IndexFunc(moved, func(e metav1.ManagedFieldsEntry) bool {
-			return sameManager(e, entry) && e.APIVersion == entry.APIVersion
+			return managed.SameManager(e, entry) && e.APIVersion == entry.APIVersion
 		})
 		if twin < 0 {
 			moved = append(moved, entry)
@@ -48,25 +49,13 @@ func moveEntries(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, mo
 	return moved, nil
 }
 
-func sameManager(a, b metav1.ManagedFieldsEntry) bool {
-	return a.Manager == b.Manager && a.Operation == b.Operation && a.Subresource == b.Subresource
-}
-
 func merge(into *metav1.ManagedFieldsEntry, from metav1.ManagedFieldsEntry) error {
-	owned := fieldpath.NewSet()
-	for _, fields := range []*metav1.FieldsV1{into.FieldsV1, from.FieldsV1} {
-		var set fieldpath.Set
-		// The parser's words are left out: paths hold the keys of lists and maps.
-		if fields != nil && set.FromJSON(fields.GetRawReader()) != nil {
-			return fmt.Errorf("the managedFields of %s cannot be read", from.Manager)
-		}
-		owned = owned.Union(&set)
+	own, errOwn := managed.Fields(*into)
+	more, errMore := managed.Fields(from)
+	if err := cmp.Or(errOwn, errMore); err != nil {
+		return err
 	}
-	encoded, err := owned.ToJSON()
-	if err != nil {
-		return fmt.Errorf("the managedFields of %s cannot be merged", from.Manager)
-	}
-	into.FieldsV1 = metav1.NewFieldsV1(string(encoded))
+	into.FieldsV1 = managed.Encode(own.Union(more))
 	if into.Time.Before(from.Time) {
 		into.Time = from.Time
 	}
@@ -75,7 +64,7 @@ func merge(into *metav1.ManagedFieldsEntry, from metav1.ManagedFieldsEntry) erro
 
 func keepsManagers(before, after []metav1.ManagedFieldsEntry) bool {
 	for _, entry := range before {
-		if !slices.ContainsFunc(after, func(e metav1.ManagedFieldsEntry) bool { return sameManager(e, entry) }) {
+		if !slices.ContainsFunc(after, func(e metav1.ManagedFieldsEntry) bool { return managed.SameManager(e, entry) }) {
 			return false
 		}
 	}

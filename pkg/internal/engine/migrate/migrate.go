@@ -1,5 +1,6 @@
-// Package migrate rewrites the objects of one CRD in its storage version. It
-// changes no content, keeps field ownership, and never overwrites another write.
+// Package migrate writes the objects of one CRD: anew in its storage version, in
+// another shape, or with saved values back. It keeps field ownership, and never
+// overwrites another write.
 package migrate
 
 import (
@@ -9,11 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/cache"
@@ -26,10 +24,8 @@ import (
 )
 
 const (
-	parallelWrites   = 8
-	maxExamples      = 5
-	maxLosses        = 10
-	progressInterval = 250 * time.Millisecond
+	maxExamples = 5
+	maxLosses   = 10
 	// lookFurther is how many objects a trial goes on for after its first loss. Other
 	// writers meet that loss too, until storage has switched back.
 	lookFurther = 250
@@ -71,19 +67,16 @@ type Outcome struct {
 // run is the state of a Sweep under way.
 type run struct {
 	Sweep
+	walk *walk
 	// converted says that a webhook converts between versions, whose fields may then differ.
 	converted bool
 	admission admission
 	fits      map[string]func(*unstructured.Unstructured) bool
 
-	mu       sync.Mutex
-	outcome  Outcome
-	progress v1alpha1.MigrationProgress
-	reported time.Time
+	mu      sync.Mutex
+	outcome Outcome
 	// sinceLoss counts the objects that have been visited since the first loss.
 	sinceLoss int
-	// resume is when writing goes on after the server has asked for a pause.
-	resume time.Time
 }
 
 var errLost = errors.New("a dry run has lost a value")
@@ -91,33 +84,23 @@ var errLost = errors.New("a dry run has lost a value")
 // Run goes through every object. One that cannot be rewritten is noted, and the
 // rest go on; an error means that none can be, or that they cannot be listed.
 func (s Sweep) Run(ctx context.Context) (Outcome, error) {
-	total, err := s.Kind.Count(ctx, s.Storage)
-	if err != nil || total == 0 {
+	w := &walk{kind: s.Kind, version: s.Storage, report: s.Progress}
+	if empty, err := w.count(ctx); err != nil || empty {
 		return Outcome{}, err
 	}
 	r := &run{
-		Sweep: s, progress: v1alpha1.MigrationProgress{Total: total}, fits: fitsBack(s.CRD, s.Old),
-		converted: s.CRD.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter, admission: admission{kind: s.Kind},
+		Sweep: s, walk: w, fits: fitsBack(s.CRD, s.Old),
+		converted: s.CRD.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter, admission: admission{ask: s.Kind.Mutable},
 	}
 	alterable := !s.OnlyNamed && r.alterable(ctx)
 	if s.Mode != Rewrite && !alterable {
 		return Outcome{}, nil
 	}
-	writers, ctx := errgroup.WithContext(ctx)
-	writers.SetLimit(parallelWrites)
-	visit := func(obj metav1.Object) error {
-		writers.Go(func() error { return r.record(obj, r.rewrite(ctx, obj)) })
-		return ctx.Err()
-	}
-	if alterable {
-		err = s.Kind.Each(ctx, s.Storage, func(obj *unstructured.Unstructured) error { return visit(obj) })
-	} else {
-		err = s.Kind.EachMetadata(ctx, s.Storage, func(obj *metav1.PartialObjectMetadata) error { return visit(obj) })
-	}
-	if fatal := writers.Wait(); len(r.outcome.Losses) > 0 {
+	err := w.each(ctx, alterable, func(ctx context.Context, obj metav1.Object) error {
+		return r.record(obj, w.persist(ctx, obj, r.attempt))
+	})
+	if len(r.outcome.Losses) > 0 {
 		err = nil
-	} else if fatal != nil {
-		err = fatal
 	}
 	return r.outcome, err
 }
@@ -138,12 +121,6 @@ func (r *run) record(obj metav1.Object, err error) error {
 		// Keeping the first by name makes the message the same on every try.
 		r.outcome.Examples = excerpt.First(r.outcome.Examples, fmt.Sprintf("%s: %v", cache.MetaObjectToName(obj), err), maxExamples)
 	}
-	r.progress.Done++
-	r.progress.Total = max(r.progress.Total, r.progress.Done)
-	if r.Progress != nil && time.Since(r.reported) >= progressInterval {
-		r.reported = time.Now()
-		r.Progress(r.progress)
-	}
 	return nil
 }
 
@@ -160,17 +137,3 @@ func (r *run) lose(obj metav1.Object, loss stamp.Loss) {
 	losses[i].Examples = excerpt.First(losses[i].Examples, cache.MetaObjectToName(obj).String(), maxExamples)
 	r.outcome.Losses = losses[:min(len(losses), maxLosses)]
 }
-
-// endsSweep reports whether err is one that every other object would meet too.
-func endsSweep(err error) bool {
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		cause := objects.CauseOf(err)
-		return cause == objects.Permission || cause == objects.Conversion || cause == objects.Other && apierrors.IsUnauthorized(err)
-	}
-	_, own := errors.AsType[objectError](err)
-	return !own
-}
-
-// objectError is a reason, other than an answer of the server, why one object
-// cannot be rewritten.
-type objectError struct{ error }

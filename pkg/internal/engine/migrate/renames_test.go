@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/managed"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
 )
 
@@ -19,10 +20,10 @@ func TestAnOwnerInheritsWhatAWebhookMakesOfItsFields(t *testing.T) {
 		}
 	}
 	parse(`{properties: {ports: {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {}}}}`, &schema)
-	leaves := func(content string) []leaf {
+	leaves := func(content string) []managed.Leaf {
 		var obj unstructured.Unstructured
 		parse(content, &obj.Object)
-		return leavesOf(&obj, schema)
+		return managed.Leaves(obj.Object, schema)
 	}
 	for name, tc := range map[string]struct{ old, new, owned, want string }{
 		"a rename":        {"{a: 1, b: 2}", "{x: 1, b: 2}", `{"f:a":{},"f:b":{}}`, `{"f:b":{},"f:x":{}}`},
@@ -41,7 +42,7 @@ func TestAnOwnerInheritsWhatAWebhookMakesOfItsFields(t *testing.T) {
 			t.Fatal(err)
 		}
 		before, after := leaves(tc.old), leaves(tc.new)
-		if got, err := inherit(&owned, lacking(before, after), lacking(after, before)).ToJSON(); err != nil || string(got) != tc.want {
+		if got, err := managed.Inherit(&owned, lacking(before, after), lacking(after, before)).ToJSON(); err != nil || string(got) != tc.want {
 			t.Errorf("%s: got %s (%v), want %s", name, got, err, tc.want)
 		}
 	}

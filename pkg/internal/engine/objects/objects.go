@@ -119,6 +119,33 @@ func (k Kind) DryRun(ctx context.Context, version string, name cache.ObjectName,
 	return obj, nil
 }
 
+// Edit is a JSON patch for one object, or for its status subresource.
+type Edit struct {
+	Name           cache.ObjectName
+	Patch          []byte
+	Status, DryRun bool
+}
+
+// Edit returns the object as it is after an edit through version.
+func (k Kind) Edit(ctx context.Context, version string, edit Edit) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	opts := metav1.PatchOptions{FieldManager: stamp.FieldManager}
+	if edit.DryRun {
+		opts.DryRun = []string{metav1.DryRunAll}
+	}
+	var subresources []string
+	if edit.Status {
+		subresources = []string{"status"}
+	}
+	obj, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).Namespace(edit.Name.Namespace).
+		Patch(ctx, edit.Name.Name, types.JSONPatchType, edit.Patch, opts, subresources...)
+	if err != nil {
+		return nil, k.discreet("patch", err)
+	}
+	return obj, nil
+}
+
 type lister[T any] func(context.Context, metav1.ListOptions) (items []T, next string, err error)
 
 // walk covers every object that exists from its start to its end, also if the

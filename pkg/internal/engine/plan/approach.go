@@ -21,7 +21,7 @@ func (r route) approach(s stop) Verdict {
 			v.Subject = objection(r.Live)
 		}
 	}
-	v.Established = v.Established && s.cause != TryingAddress
+	v.Established = v.Established && r.servesRevision(s)
 
 	mark := r.mark(s, w, v.Cause)
 	if w.action == ActionNone && mark.Unfinished == stamp.Establishing && r.stamp().UID == "" {
@@ -34,7 +34,7 @@ func (r route) approach(s stop) Verdict {
 			v.Step = nil
 		}
 	}
-	if w.action == ActionNone && s.stage != Final && (len(r.gated) > 0 || !sameSpec(r.want, r.Live.Spec)) {
+	if w.action == ActionNone && s.stage != Contract && (len(r.gated) > 0 || !sameSpec(r.want, r.Live.Spec)) {
 		v.Action = ActionUpdate // Not at this stage, but at a later one.
 	}
 	return v
@@ -63,7 +63,12 @@ func (r route) write(s stop) Write {
 	if w.changesSpec || !sameMetadata(&crd.ObjectMeta, r.liveMeta()) {
 		w.action = ActionUpdate
 	}
-	w.adopts, w.begins = !r.stamped(), s.stage != Final && !r.resumed()
+	w.adopts, w.begins = !r.stamped(), s.stage != Contract && !r.resumed()
+	if open := r.stamp().Converting; s.converts && open == nil {
+		w.before = r.Live
+	} else {
+		w.ends = !s.converts && open != nil
+	}
 	if !established(r.Live) || !w.changesSpec {
 		return w
 	}
@@ -75,7 +80,7 @@ func (r route) write(s stop) Write {
 	w.removes = without(versionNames(live), versionNames(&crd.Spec)...)
 	w.closes = without(ServedVersions(live), ServedVersions(&crd.Spec)...)
 	w.keeps, w.gated = intersect(r.retiring, ServedVersions(&crd.Spec)), r.gated
-	if s.stage != Final {
+	if s.stage != Contract {
 		w.fences = without(fences(crd.Spec), append(fences(*live), fieldpath.Root)...)
 	}
 	w.drops = r.droppedBy(&crd.Spec)
@@ -123,14 +128,14 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 	if r.Set.Version != nil {
 		mark.Version = r.Set.Version.String()
 	}
-	if r.Live == nil {
+	if r.recordConversion(&mark, s); r.Live == nil {
 		return mark
 	}
 
 	if mark.UID, mark.Generation = r.Live.UID, r.Live.Generation; w.changesSpec {
 		mark.Generation++
 	}
-	if s.stage != Final && s.cause != AwaitingGate {
+	if s.stage != Contract && s.cause != AwaitingGate {
 		if mark.PreviousStorage = last.PreviousStorage; w.storage != "" {
 			mark.PreviousStorage = r.from
 		}
@@ -150,7 +155,7 @@ func (r route) unfinished(stage Stage, cause Cause) stamp.Unfinished {
 	switch {
 	case stage == Hold:
 		return stamp.Held
-	case stage != Final:
+	case stage != Contract:
 		return stamp.Migrating
 	case cause == Establishing:
 		return stamp.Establishing

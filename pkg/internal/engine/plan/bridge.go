@@ -32,9 +32,9 @@ func (r route) bridge(storage string, serve ...string) crdSpec {
 			if slices.Contains(r.retiring, version) {
 				s = shape.Widen(s, final, nil) // An old client's write keeps the new fields.
 			}
-			s = shape.Fence(s, final, r.doomed[r.to])
+			s = shape.Fence(s, final, r.doomed[r.to], r.rules.Destination)
 		}
-		return shape.Fence(s, own, r.doomed[version])
+		return shape.Fence(s, own, r.doomed[version], r.rules.Destination)
 	})
 }
 
@@ -117,7 +117,7 @@ func (r route) fence() *stop {
 		return nil
 	}
 	spec := r.bridge(r.to)
-	if r.bridged() && r.Timing.Settling <= 0 && slices.Equal(fences(spec), fences(r.Live.Spec)) {
+	if r.bridged() && r.Timing.Settling <= 0 && len(without(fences(spec), fences(r.Live.Spec)...)) == 0 {
 		return nil
 	}
 	return &stop{stage: Bridge, spec: spec, work: r.settled(nil), cause: Fencing, subject: fields(allPaths(r.doomed))}

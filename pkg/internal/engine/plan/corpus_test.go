@@ -63,10 +63,10 @@ func TestEveryStageBetweenRealReleasesIsAValidCRD(t *testing.T) {
 					t.Errorf("%s: no steps", desired.Name())
 					continue
 				}
-				if last, ok := steps[len(steps)-1].(Write); !ok || last.Stage != Final {
+				if last, ok := steps[len(steps)-1].(Write); !ok || last.Stage != Contract {
 					t.Errorf("%s does not arrive: %v", desired.Name(), steps)
 				}
-				seen := map[Stage]bool{Final: true}
+				seen := map[Stage]bool{Contract: true}
 				for _, step := range steps[:len(steps)-1] {
 					write, ok := step.(Write)
 					if !ok {

@@ -28,7 +28,7 @@ func TestATruceSparesOnlyRepairsThatNoObjectNeeds(t *testing.T) {
 		want    string
 	}{
 		"a description":                 {sketch(t, "*v1+", described), 1, "wait"},
-		"a hidden field":                {sketch(t, "*v1"), 1, "Final(*v1+)"},
+		"a hidden field":                {sketch(t, "*v1"), 1, "Contract(*v1+)"},
 		"a hidden field and no objects": {sketch(t, "*v1"), 0, "wait"},
 	} {
 		o := reverted(sketch(t, "*v1+"), tc.theirs)
@@ -54,7 +54,7 @@ func TestHiddenFieldsComeBackBeforeANewRevisionIsJudged(t *testing.T) {
 
 func TestARepairThatIsBlockedStillUncoversFields(t *testing.T) {
 	o := reverted(sketch(t, "*v1+"), sketch(t, "*v1"))
-	o.Facts.Judgement = &Judgement{[]v1alpha1.Finding{blocker(o.Desired, v1alpha1.RuleInvalidObjects, "")}}
+	o.Facts.Judgement = &Judgement{Findings: []v1alpha1.Finding{blocker(o.Desired, v1alpha1.RuleInvalidObjects, "")}}
 	if v := decide(o); brief(v.Step) != "Uncover(*v1+)" || !v.Blocked() {
 		t.Errorf("got %s (%s)", brief(v.Step), v.Message())
 	}

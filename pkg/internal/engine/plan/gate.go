@@ -33,6 +33,11 @@ func (r route) awaitGate() *stop {
 	return &stop{stage: Hold, spec: r.want, cause: AwaitingGate, subject: r.Facts.Gate.Awaited}
 }
 
+// HasStatus reports whether a version of a spec has the status subresource.
+func HasStatus(spec *apiextensionsv1.CustomResourceDefinitionSpec, version string) bool {
+	return hasStatus(findVersion(spec, version))
+}
+
 func hasStatus(version *apiextensionsv1.CustomResourceDefinitionVersion) bool {
 	return version != nil && version.Subresources != nil && version.Subresources.Status != nil
 }

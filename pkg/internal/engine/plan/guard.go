@@ -21,6 +21,10 @@ const (
 	Hides
 	// Alters means that a webhook may change what is written.
 	Alters
+	// Mangles means that the server, or admission, may not take a converted object as it is.
+	Mangles
+	// Forsakes means that an object may be left in its old shape, with no rule to fire on it.
+	Forsakes
 	// Vouches means that an object may still be stored in an old version.
 	Vouches
 	// Strands means that an object may be stored in, or name, a version that is gone.
@@ -29,7 +33,7 @@ const (
 	Destroys
 )
 
-// ending is Final with the retiring versions still listed, which is as near as a dry
+// ending is Contract with the retiring versions still listed, which is as near as a dry
 // run can get to it before the objects have moved.
 const ending Stage = "ending"
 
@@ -51,7 +55,7 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 			return v, nil
 		}
 	}
-	if write.begins && len(r.doomed)+len(r.defaults) > 0 {
+	if write.begins && (len(r.doomed)+len(r.defaults) > 0 || r.conversion != nil) {
 		// The lent fields may be all that makes the bridge valid, as when a rule names one.
 		end := o.Facts.Rehearsals[ending]
 		if end == nil {
@@ -69,9 +73,9 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 			return v, nil
 		}
 		if o.Facts.Judgement == nil {
-			return v, r.askJudgement(write)
+			return v, r.askJudgement(v.Step)
 		}
-		if v = v.weigh(o.Set, pertinent(o)...); v.Blocked() {
+		if v = v.weigh(o.Set, r.pertinent()...); v.Blocked() {
 			return v, nil
 		}
 	}
@@ -95,7 +99,7 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 
 // catchingUp keeps the cause of a migration that only pauses.
 func catchingUp(v Verdict) Cause {
-	if v.Motive == Continue && v.Cause.State() == v1alpha1.StateMigrating {
+	if v.Motive == Continue && v.Cause.State() == v1alpha1.StateMigrating || v.Cause == AwaitingCutover {
 		return v.Cause
 	}
 	return CatchingUp
@@ -119,6 +123,8 @@ func ruledOut(o Observation) Risk {
 	note(Destroys, empty && o.sealed())
 	if o.Desired != nil {
 		note(Hides, o.bridged())
+		note(Mangles, o.conversionStage() != "" && (o.conversionStage() != Expand || o.Progress.Converted >= Rehearsed))
+		note(Forsakes, o.Progress.Converted == Closed)
 		note(Strands, phase == Cleared || o.Live.Generation == 1 || empty || o.Set.waives(unrewritten(o.Desired)))
 	}
 	return out

@@ -9,7 +9,7 @@ import (
 // Each step is put to the guard as a route would that had forgotten a stage.
 func TestTheGuardRefusesAStepWhoseLossHasNotBeenJudged(t *testing.T) {
 	start := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2"))
-	final := func(r route) Step { return r.write(stop{stage: Final, spec: r.want}) }
+	final := func(r route) Step { return r.write(stop{stage: Contract, spec: r.want}) }
 	for name, tc := range map[string]struct {
 		step func(route) Step
 		// from is the number of steps after which it is safe.
@@ -22,7 +22,7 @@ func TestTheGuardRefusesAStepWhoseLossHasNotBeenJudged(t *testing.T) {
 	} {
 		for steps := range 8 {
 			o := advance(start, steps)
-			o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Final: {}}, Judgement: &Judgement{}, Census: &Census{Objects: 1}}
+			o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Contract: {}}, Judgement: &Judgement{}, Census: &Census{Objects: 1}}
 			r, _ := newRoute(o)
 			v, question := r.guard(Verdict{Step: tc.step(r)})
 			if passed := v.Step != nil; passed != (steps >= tc.from) || question != nil || !passed && v.Cause != Unjudged {
@@ -37,9 +37,9 @@ func TestTheGuardRefusesToDropAFieldThatIsNotFencedAndSettled(t *testing.T) {
 	start.Timing.Settling = 0
 	for steps, want := range []bool{false, false, true} {
 		o := advance(start, steps)
-		o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Final: {}}, Judgement: &Judgement{}}
+		o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Contract: {}}, Judgement: &Judgement{}}
 		r, _ := newRoute(o)
-		if v, _ := r.guard(Verdict{Step: r.write(stop{stage: Final, spec: r.want})}); (v.Step != nil) != want {
+		if v, _ := r.guard(Verdict{Step: r.write(stop{stage: Contract, spec: r.want})}); (v.Step != nil) != want {
 			t.Errorf("after %d steps: got %s", steps, brief(v.Step))
 		}
 	}
@@ -55,7 +55,7 @@ func TestAnUpdateAsksForItsFactsInOrderAndChangesNoObservation(t *testing.T) {
 		o = assume(o, question)
 		v, question = Next(o)
 	}
-	if got, want := fmt.Sprint(asked, " ", brief(v.Step)), "[plan.AskRehearsal plan.AskJudgement plan.AskNames] Final(*v1+)"; got != want {
+	if got, want := fmt.Sprint(asked, " ", brief(v.Step)), "[plan.AskRehearsal plan.AskJudgement plan.AskNames] Contract(*v1+)"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if o.Live.String() != live || o.Desired.Object().String() != desired {

@@ -8,11 +8,11 @@ import (
 )
 
 // longestItinerary is more than any route takes, and ends one that goes in circles.
-const longestItinerary = 32
+const longestItinerary = 48
 
 // Itinerary returns the steps from an observation to its revision, as they will be
 // run if each succeeds and the objects stay as they are. It ends at a hold that
-// waits for something outside crdfleet. o has the facts that [Next] asked for.
+// waits for something outside crdfleet, unless that is the cut-over. o has the facts that [Next] asked for.
 func Itinerary(o Observation) []Step {
 	var steps []Step
 	for range longestItinerary {
@@ -28,7 +28,7 @@ func Itinerary(o Observation) []Step {
 		if wait, waits := v.Step.(Wait); !waits || wait.Settle > 0 {
 			steps = append(steps, v.Step)
 		}
-		if v.Stage == Final && v.Cause != CatchingUp {
+		if v.Stage == Contract && v.Cause != CatchingUp {
 			break
 		}
 		o = foresee(o, v.Step)
@@ -49,6 +49,10 @@ func assume(o Observation, question Question) Observation {
 		o.Facts.Names = GroupNames{}
 	case AskGate:
 		o.Facts.Gate = &Gate{Open: true}
+	case AskOperator:
+		o.Facts.Operator = &Gate{}
+	case AskSurvey:
+		o.Facts.Survey = &Survey{}
 	case AskConversion:
 		o.Facts.Converts = new(true)
 	case AskAge:
@@ -71,6 +75,8 @@ func foresee(o Observation, step Step) Observation {
 		if step.Settle > 0 {
 			o.Timing.Settling = 0
 		}
+	case Follow:
+		o.Set.Cutover.Immediate = true
 	case Trim:
 		live := *o.Live
 		live.Status.StoredVersions, o.Live = []string{step.Storage}, &live

@@ -7,10 +7,12 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 // askJudgement compares the desired CRD with the live one, as the route will meet it.
-func (r route) askJudgement(w Write) AskJudgement {
+func (r route) askJudgement(step Step) AskJudgement {
+	w, _ := step.(Write)
 	o := r.Observation
 	old := *o.Live
 	switch {
@@ -28,11 +30,28 @@ func (r route) askJudgement(w Write) AskJudgement {
 			return v != r.to && live != nil && want != nil && live.Served == want.Served && equality.Semantic.DeepEqual(live.Schema, want.Schema)
 		})
 	}
-	ask := AskJudgement{Old: &old, New: supported(o, o.Facts.Rehearsals[w.Stage]), FieldsOnly: o.resumed()}
-	if r.rewrites && w.crd != nil && w.Stage != Final {
+	ask := AskJudgement{Old: &old, New: r.judged(o.Facts.Rehearsals[w.Stage]), FieldsOnly: o.resumed()}
+	if (r.rewrites || r.conversion != nil) && w.crd != nil && w.Stage != Contract {
 		ask.Later = r.stale
 	}
+	if _, ask.Recent = step.(Follow); r.conversion != nil && !w.ends {
+		ask.Conversion = &r.conversion.Conversion
+	}
 	return ask
+}
+
+// judged returns the desired CRD as it will be on this member. What its server drops
+// would otherwise look like a change on every update.
+func (r route) judged(rehearsal *Rehearsal) *manifest.CRD {
+	if !rehearsal.dropsFields() && len(r.kept) == 0 {
+		return r.Desired
+	}
+	want := r.Desired.Object()
+	bundle, err := manifest.New(&definition{ObjectMeta: want.ObjectMeta, Spec: supported(r.keeping(want.Spec), rehearsal)})
+	if err != nil {
+		return r.Desired // That can only find more.
+	}
+	return bundle.CRDs()[0]
 }
 
 // hidesStale reports whether objects can hold fields that the live storage version does not show.
@@ -43,16 +62,20 @@ func (r route) hidesStale() bool {
 }
 
 // pertinent leaves out the findings that the way to the revision takes care of.
-func pertinent(o Observation) []v1alpha1.Finding {
-	resumed := o.resumed()
-	return slices.DeleteFunc(slices.Clone(o.Facts.Judgement.Findings), func(f v1alpha1.Finding) bool {
+func (r route) pertinent() []v1alpha1.Finding {
+	o, resumed := r.Observation, r.resumed()
+	findings := slices.Clone(o.Facts.Judgement.Findings)
+	if r.conversion != nil {
+		findings = append(findings, r.surveyFindings(o.Facts.Judgement.Survey)...)
+	}
+	return slices.DeleteFunc(findings, func(f v1alpha1.Finding) bool {
 		switch f.Rule {
 		case v1alpha1.RuleSubresourceAdded:
 			return o.Set.StatusGate != nil
 		case v1alpha1.RuleVersionRemoved, v1alpha1.RuleDowngrade, v1alpha1.RuleSchemaChange:
 			// These were judged at the start. Since then, a bridge may have had versions
 			// and fields that no revision ever did.
-			return resumed
+			return resumed || f.Rule == v1alpha1.RuleDowngrade && o.Set.Rollback
 		default:
 			return false
 		}

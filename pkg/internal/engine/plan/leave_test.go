@@ -47,7 +47,7 @@ func TestASealIsLiftedEvenIfTheRevisionThatWantsTheCRDBackIsBlocked(t *testing.T
 	o := advance(observe(sketch(t, "*v1"), "v1", sketch(t, "*v1+")), 1)
 	o.Desired, o.Set.Policy.Deletion, o.Facts.Census = nil, v1alpha1.DeletionIfEmpty, &Census{}
 	o = advance(o, 1)
-	o.Desired, o.Facts = sketch(t, "*v1+ v2+"), Facts{}.Rehearsed(Final, &Rehearsal{Refusal: "no"})
+	o.Desired, o.Facts = sketch(t, "*v1+ v2+"), Facts{}.Rehearsed(Contract, &Rehearsal{Refusal: "no"})
 	if got := brief(decide(o).Step); got != "SwitchBack(*v1+)" || len(fences(advance(o, 1).Live.Spec)) > 0 {
 		t.Errorf("got %s", got)
 	}

@@ -36,7 +36,8 @@ type Set struct {
 	Version *version.Version
 	// Settle is how long requests in flight may still act on a CRD's former spec.
 	Settle time.Duration
-	// SkipObjects goes as far as it can without a sweep over the objects.
+	// SkipObjects goes as far as it can without a sweep over the objects, other than
+	// the one that lets the revision's operator work with them.
 	SkipObjects bool
 }
 
@@ -71,6 +72,11 @@ type Progress struct {
 	Reowned bool
 	// Lost has the values that the dry run of a rewrite did not give back.
 	Lost []stamp.Loss
+
+	Converted ConversionPhase
+	// Refused has what the dry runs of a conversion met, and Before the CRD to go back to then.
+	Refused []Failure
+	Before  *apiextensionsv1.CustomResourceDefinition
 }
 
 // WebhookState is what is known of the live CRD's conversion webhook.

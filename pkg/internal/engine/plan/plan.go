@@ -51,7 +51,7 @@ func Next(o Observation) (Verdict, Question) {
 	case question != nil:
 		return Verdict{}, question
 	case verdict.Blocked():
-		return protect(o, verdict), nil
+		return r.protect(verdict), nil
 	case verdict.Motive == Repair:
 		return keepTruce(o, verdict)
 	}

@@ -6,6 +6,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/conversion"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
@@ -22,6 +23,8 @@ type Facts struct {
 	Census     *Census
 	Names      GroupNames
 	Gate       *Gate
+	Operator   *Gate
+	Survey     *Survey
 	// Converts answers AskConversion.
 	Converts *bool
 	// MayDelete answers AskDeletion.
@@ -63,10 +66,17 @@ type AskJudgement struct {
 	Later []string
 	// FieldsOnly leaves out who uses which version.
 	FieldsOnly bool
+	// Conversion, if set, is what happens to the objects before they are judged.
+	Conversion *conversion.Conversion
+	// Recent says that an answer from a little earlier will do.
+	Recent bool
 }
 
-// Judgement has the findings of package compat.
-type Judgement struct{ Findings []v1alpha1.Finding }
+// Judgement has the findings of package compat, and the survey of any conversion.
+type Judgement struct {
+	Findings []v1alpha1.Finding
+	Survey   Survey
+}
 
 // AskCensus asks how many objects there are, and who wrote them through Versions.
 type AskCensus struct {
@@ -102,7 +112,13 @@ type AskNames struct {
 // AskGate asks about the set's status gate.
 type AskGate struct{}
 
-// Gate is the state of a status gate.
+// AskOperator asks about the workload that the cut-over waits for.
+type AskOperator struct {
+	// TemplateOnly says that its pods need not be up.
+	TemplateOnly bool
+}
+
+// Gate is the state of a workload that is waited for.
 type Gate struct {
 	Open bool
 	// Awaited says what a closed gate is waiting for.
@@ -123,6 +139,8 @@ func (AskJudgement) question()  {}
 func (AskCensus) question()     {}
 func (AskNames) question()      {}
 func (AskGate) question()       {}
+func (AskOperator) question()   {}
+func (AskSurvey) question()     {}
 func (AskConversion) question() {}
 func (AskAge) question()        {}
 func (AskDeletion) question()   {}

@@ -23,8 +23,9 @@ type Rewrite struct {
 	WebhookGoes bool
 	// KeepHelm leaves Helm's entry in a retiring version too, as a sign of its release.
 	KeepHelm bool
-	// Spare picks the values that need not come back from a dry run.
+	// Spare picks the values that need not come back from a dry run, and Save has them saved.
 	Spare shape.Spare
+	Save  bool
 	// lent says that the storage version holds fields which it is to lose.
 	lent bool
 }
@@ -44,6 +45,7 @@ func (r route) rewrite(goal Phase, serve []string) Rewrite {
 		Old: intersect(union(r.stale, r.retiring), served), Stale: r.stale, WebhookGoes: r.dropsWebhook(),
 		KeepHelm: len(without(intersect(serve, r.retiring), r.helmWaived()...)) > 0,
 		Spare:    r.spare(v1alpha1.RuleDataLoss, r.to),
+		Save:     r.Set.saves(),
 		lent:     len(r.doomed) > 0,
 	}
 }

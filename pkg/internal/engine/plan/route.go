@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/conversion"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
@@ -13,6 +14,7 @@ import (
 // All follow from what the cluster shows, so a process can be killed between any two.
 var legs = []func(route) *stop{
 	route.recallLosses,
+	route.convert,
 	route.obeyNever,
 	route.tryAddress,
 	route.awaitWebhook,
@@ -32,6 +34,8 @@ type stop struct {
 	subject string
 	// work is nil where the stop waits for something outside crdfleet.
 	work Step
+	// converts says that the stop is a stage of the route's conversion.
+	converts bool
 	// webhook, if set, stands in for the stamp's record of the conversion webhook.
 	webhook *webhookRecord
 	// notes are shown as they are, whatever the policy.
@@ -64,6 +68,11 @@ type route struct {
 	rewrites bool
 	// doomed has, for each desired version, the fields that objects can hold now and not then.
 	doomed map[string][]fieldpath.Path
+	// rules are all of the revision's, and kept has the versions that want has changed for them.
+	rules conversion.Rules
+	kept  []string
+	// conversion is nil if no object's content is to change.
+	conversion *converting
 }
 
 func newRoute(o Observation) (route, Question) {
@@ -76,6 +85,9 @@ func newRoute(o Observation) (route, Question) {
 	r.want = withoutStatus(r.want, r.gated)
 	r.to = StorageVersion(&r.want)
 	r.from = r.to
+	r.rules, _ = conversion.Parse(o.Desired.Rules()) // A bundle has only rules that parse.
+	r.kept = r.oldShaped()
+	r.want = r.keeping(r.want)
 	if !established(o.Live) {
 		return r, nil
 	}
@@ -97,6 +109,11 @@ func newRoute(o Observation) (route, Question) {
 		r.rewrites = !r.never() && (len(r.defaults) > 0 || len(census.Named) > 0 || census.Err != nil)
 	}
 	r.doomed = r.doomedFields()
+	if r.conversion = r.planConversion(); r.idle() && o.Facts.Survey == nil {
+		return r, AskSurvey{r.conversion.Conversion}
+	} else if r.idle() && o.Facts.Survey.idle() {
+		r.conversion = nil
+	}
 	return r, nil
 }
 
@@ -148,7 +165,7 @@ func (r route) next() stop {
 			}
 		}
 	}
-	return stop{stage: Final, spec: r.want}
+	return stop{stage: Contract, spec: r.want}
 }
 
 // verdict proposes the step that leads to the next stop, or else that stop's work.
@@ -165,7 +182,7 @@ func (r route) verdict() (Verdict, Question) {
 		if _, waits := v.Step.(Wait); waits && r.Timing.Source == FirstSight {
 			return Verdict{}, AskAge{}
 		}
-		v.Findings = slices.Concat(s.notes, takeover(r.Observation))
+		v.Findings = slices.Concat(s.notes, takeover(r.Observation), KeptFindings(r.Desired, intersect(r.kept, ServedVersions(&r.want))))
 		return v, nil
 	}
 }

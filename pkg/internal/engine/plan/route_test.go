@@ -81,16 +81,16 @@ func TestEachChangeHasItsItinerary(t *testing.T) {
 		policy        v1alpha1.MigrationPolicy
 		want          string
 	}{
-		"a new field":                  {live: "*v1", desired: "*v1+", want: "Final(*v1+)"},
-		"a removed field":              {live: "*v1+", desired: "*v1", want: "Bridge(*v1+!), wait, Final(*v1)"},
-		"a new storage version":        {live: "*v1", desired: "*v2 v1", want: "Bridge(*v2 v1), trial, wait, finish, trim, Final(*v2 v1)"},
-		"a retirement":                 {live: "*v1+", desired: "*v2", want: "Bridge(*v2+! v1+!), trial, rewrite, Close(*v2+! -v1+!), wait, finish, trim, movereferences, Final(*v2)"},
-		"a webhook":                    {live: "*v1+", desired: "*v2 v1+ webhook", want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, wait, finish, trim, Final(*v2 v1+ webhook)"},
-		"a webhook under OnRemoval":    {live: "*v1+", desired: "*v2 v1+ webhook", policy: onRemoval, want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, Final(*v2 v1+ webhook)"},
-		"a retirement under a webhook": {live: "*v1 v2 webhook", desired: "*v2", want: "Hold(v2 *v1 webhook), trywebhook, preview, Bridge(*v2 v1 webhook), trial, rewrite, wait, finish, trim, Close(*v2 -v1 webhook), wait, stragglers, movereferences, Final(*v2)"},
-		"a version behind a webhook":   {live: "*v1", desired: "*v1 v2 webhook", want: "Hold(*v1 v2 webhook), preview, Final(*v1 v2 webhook)"},
-		"a webhook that moves":         {live: "*v1 v2 webhook/a", desired: "*v1 v2 webhook/b", want: "Hold(*v1 v2 webhook/b), trywebhook, Final(*v1 v2 webhook/b)"},
-		"a version that is unserved":   {live: "*v1 v0", desired: "*v1 -v0", want: "Close(*v1 -v0), movereferences, Final(*v1 -v0)"},
+		"a new field":                  {live: "*v1", desired: "*v1+", want: "Contract(*v1+)"},
+		"a removed field":              {live: "*v1+", desired: "*v1", want: "Bridge(*v1+!), wait, Contract(*v1)"},
+		"a new storage version":        {live: "*v1", desired: "*v2 v1", want: "Bridge(*v2 v1), trial, wait, finish, trim, Contract(*v2 v1)"},
+		"a retirement":                 {live: "*v1+", desired: "*v2", want: "Bridge(*v2+! v1+!), trial, rewrite, Close(*v2+! -v1+!), wait, finish, trim, movereferences, Contract(*v2)"},
+		"a webhook":                    {live: "*v1+", desired: "*v2 v1+ webhook", want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, wait, finish, trim, Contract(*v2 v1+ webhook)"},
+		"a webhook under OnRemoval":    {live: "*v1+", desired: "*v2 v1+ webhook", policy: onRemoval, want: "Hold(v2 *v1+ webhook), trywebhook, preview, Bridge(*v2 v1+ webhook), trial, Contract(*v2 v1+ webhook)"},
+		"a retirement under a webhook": {live: "*v1 v2 webhook", desired: "*v2", want: "Hold(v2 *v1 webhook), trywebhook, preview, Bridge(*v2 v1 webhook), trial, rewrite, wait, finish, trim, Close(*v2 -v1 webhook), wait, stragglers, movereferences, Contract(*v2)"},
+		"a version behind a webhook":   {live: "*v1", desired: "*v1 v2 webhook", want: "Hold(*v1 v2 webhook), preview, Contract(*v1 v2 webhook)"},
+		"a webhook that moves":         {live: "*v1 v2 webhook/a", desired: "*v1 v2 webhook/b", want: "Hold(*v1 v2 webhook/b), trywebhook, Contract(*v1 v2 webhook/b)"},
+		"a version that is unserved":   {live: "*v1 v0", desired: "*v1 -v0", want: "Close(*v1 -v0), movereferences, Contract(*v1 -v0)"},
 	} {
 		o := observe(sketch(t, tc.live), "v1", sketch(t, tc.desired))
 		o.Set.Policy.Migration = tc.policy
@@ -107,11 +107,11 @@ func TestAChangedDefaultIsStoredFirst(t *testing.T) {
 		waived bool
 		want   string
 	}{
-		"with objects":    {census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Final(*v1)"},
-		"under OnRemoval": {policy: onRemoval, census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Final(*v1)"},
-		"with none":       {want: "Final(*v1)"},
+		"with objects":    {census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Contract(*v1)"},
+		"under OnRemoval": {policy: onRemoval, census: Census{Objects: 1}, want: "Bridge(*v1), trial, wait, finish, Contract(*v1)"},
+		"with none":       {want: "Contract(*v1)"},
 		"under Never":     {policy: never, census: Census{Objects: 1}},
-		"unless waived":   {policy: never, census: Census{Objects: 1}, waived: true, want: "Final(*v1)"},
+		"unless waived":   {policy: never, census: Census{Objects: 1}, waived: true, want: "Contract(*v1)"},
 		"unlisted":        {census: Census{Err: errors.New("forbidden")}},
 	} {
 		o := observe(sketch(t, "*v1", withDefault("1")), "v1", sketch(t, "*v1", withDefault("2")))
@@ -129,10 +129,11 @@ func TestAChangedDefaultIsStoredFirst(t *testing.T) {
 	}
 }
 
-func TestAWaivedFieldIsNeitherLentNorFenced(t *testing.T) {
+func TestAWaivedFieldThatIsNotSavedIsNeitherLentNorFenced(t *testing.T) {
 	o := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v1"))
+	o.Set.Policy.Save = new(false)
 	o.Set.Waivers = []v1alpha1.Waiver{{ID: compat.NewFinding(o.Desired, v1alpha1.RuleDataLoss, "", "v1", ".spec.colour", "").ID}}
-	if got := briefs(Itinerary(o)); got != "Final(*v1)" {
+	if got := briefs(Itinerary(o)); got != "Contract(*v1)" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -141,7 +142,7 @@ func TestAFieldThatSlipsInSwitchesBackFromEveryStage(t *testing.T) {
 	start := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2"))
 	for steps, want := range map[int]string{2: "SwitchBack(v2+ *v1+)", 5: "SwitchBack(v2+ *v1+)", 8: "SwitchBack(*v2+ v1+)"} {
 		o := advance(start, steps)
-		o.Facts.Judgement = &Judgement{[]v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleDataLoss, v1alpha1.SeverityBlocker, "v2", ".spec.colour", "")}}
+		o.Facts.Judgement = &Judgement{Findings: []v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleDataLoss, v1alpha1.SeverityBlocker, "v2", ".spec.colour", "")}}
 		v := decide(o)
 		if got := brief(v.Step); got != want || !v.Blocked() {
 			t.Fatalf("after %d steps: got %s (%s), want %s", steps, got, v.Message(), want)
@@ -181,7 +182,7 @@ func TestALossInATrialTakesTheNewVersionOutOfService(t *testing.T) {
 func TestTheRehearsalOfOneStageIsNotTakenForAnothers(t *testing.T) {
 	o := advance(observe(sketch(t, "*v1+"), "v1", sketch(t, "*v1")), 2)
 	o.Facts = o.Facts.Rehearsed(Bridge, &Rehearsal{Stored: o.Live, Unsupported: stamp.Unsupported{Fields: "selectableFields"}})
-	if got := brief(decide(o).Step); got != "Final(*v1)" {
+	if got := brief(decide(o).Step); got != "Contract(*v1)" {
 		t.Errorf("got %s", got)
 	}
 }

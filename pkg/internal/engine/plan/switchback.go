@@ -72,11 +72,16 @@ func switchBack(o Observation, losses []stamp.Loss) (_ SwitchBack, changes bool)
 
 // protect gives a blocked verdict the step, if any, that keeps objects from harm
 // for as long as the CRD stays blocked.
-func protect(o Observation, v Verdict) Verdict {
+func (r route) protect(v Verdict) Verdict {
+	o := r.Observation
 	if !established(o.Live) {
 		return v
 	}
-	if exposed(o, v.Findings) {
+	if stage := o.conversionStage(); stage == Hold || stage == Cutover {
+		v.Step, v.Motive = r.follow(), Protect // Both shapes are held, so nothing is lost.
+	} else if stage == Expand {
+		return v
+	} else if exposed(o, v.Findings) {
 		if step, changes := switchBack(o, nil); changes {
 			v.Step, v.Motive = step, Protect
 		}

@@ -24,7 +24,7 @@ func (r *Rehearsal) dropsFields() bool { return r != nil && r.Unsupported.Fields
 func rehearsalFindings(o Observation, w Write) []v1alpha1.Finding {
 	rehearsal := o.Facts.Rehearsals[w.Stage]
 	reason := rehearsal.Refusal
-	if stored := rehearsal.Stored; stored != nil && w.changesSpec && (w.Stage != Final || !fits(o.Desired, stored)) {
+	if stored := rehearsal.Stored; stored != nil && w.changesSpec && (w.Stage != Contract || !fits(o.Desired, stored)) {
 		reason = TooLarge(stored)
 	}
 	if reason != "" {
@@ -33,24 +33,18 @@ func rehearsalFindings(o Observation, w Write) []v1alpha1.Finding {
 	return UnsupportedFindings(o.Desired, rehearsal.Unsupported)
 }
 
-// supported returns the desired CRD with its schemas as this server keeps them.
-// What the server drops would otherwise look like a change on every update.
-func supported(o Observation, rehearsal *Rehearsal) *manifest.CRD {
+// supported returns spec with its schemas as this server keeps them.
+func supported(spec crdSpec, rehearsal *Rehearsal) crdSpec {
 	if !rehearsal.dropsFields() {
-		return o.Desired
+		return spec
 	}
-	tree := asJSON(&o.Desired.Object().Spec)
+	tree := asJSON(&spec)
 	removeKeywords(tree, strings.Split(rehearsal.Unsupported.Fields, ", "))
-	crd := &definition{ObjectMeta: o.Desired.Object().ObjectMeta}
-	encoded, _ := json.Marshal(tree)
-	if json.Unmarshal(encoded, &crd.Spec) != nil {
-		return o.Desired
+	var kept crdSpec
+	if encoded, _ := json.Marshal(tree); json.Unmarshal(encoded, &kept) != nil {
+		return spec
 	}
-	bundle, err := manifest.New(crd)
-	if err != nil {
-		return o.Desired // That can only find more.
-	}
-	return bundle.CRDs()[0]
+	return kept
 }
 
 // removeKeywords takes keywords out of a spec. The keys under "properties" are an

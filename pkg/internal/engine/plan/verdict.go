@@ -48,16 +48,22 @@ const (
 // Stage is a form that a CRD takes on the way to a revision.
 type Stage string
 
-// The stages, in order. Most changes need only Final.
+// The stages, in order. Most changes need only Contract.
 const (
+	// Expand holds objects in their old shape and the new.
+	Expand Stage = "Expand"
 	// Hold has the new content, and waits for something outside crdfleet.
 	Hold Stage = "Hold"
+	// Cutover is Expand without the old defaults.
+	Cutover Stage = "Cut over"
+	// Fence takes only the new shape, and still shows the old.
+	Fence Stage = "Fence"
 	// Bridge has the new content, and all versions and fields of the old.
 	Bridge Stage = "Bridge"
 	// Close is a Bridge that no longer serves the versions that go.
 	Close Stage = "Close"
-	// Final is the manifest's CRD.
-	Final Stage = "Final"
+	// Contract is the manifest's CRD.
+	Contract Stage = "Contract"
 )
 
 // Standing is how far a CRD has come, and why no further.
@@ -90,6 +96,9 @@ const (
 	AwaitingWebhook
 	AwaitingHelm
 	AwaitingGate
+	Copying
+	AwaitingCutover
+	CuttingOver
 	Retiring
 	StoringDefaults
 	Fencing
@@ -109,9 +118,9 @@ func (c Cause) State() v1alpha1.State {
 		return v1alpha1.StateBlocked
 	case Unjudged, Truce:
 		return v1alpha1.StateFailed
-	case AddressFails, AwaitingWebhook, AwaitingHelm, AwaitingGate:
+	case AddressFails, AwaitingWebhook, AwaitingHelm, AwaitingGate, AwaitingCutover:
 		return v1alpha1.StateHeld
-	case TryingObjects, Retiring, StoringDefaults, Fencing:
+	case TryingObjects, Retiring, StoringDefaults, Fencing, Copying, CuttingOver:
 		return v1alpha1.StateMigrating
 	default:
 		return v1alpha1.StateProgressing

@@ -59,7 +59,7 @@ func (r route) awaitWebhook() *stop {
 // nothing is stored yet. Any write through that version would erase them.
 func (r route) preview() *stop {
 	through := without(union(r.opened(), []string{r.to}), r.from)
-	begun := r.stamped() && r.stamp().Unfinished == stamp.Migrating && r.from == r.to
+	begun := r.stamped() && r.stamp().Unfinished == stamp.Migrating && r.from == r.to && r.stamp().Converting == nil
 	if !r.converts() || len(through) == 0 || begun || r.Progress.Objects >= Previewed {
 		return nil
 	}

@@ -17,7 +17,7 @@ func (v Verdict) Message() string {
 	if wait, waits := v.Step.(Wait); waits && wait.Settle > 0 {
 		message += fmt.Sprintf(": waiting %s for requests in flight", wait.Settle)
 	}
-	if message != "" && v.Stage != "" && v.Stage != Final {
+	if message != "" && v.Stage != "" && v.Stage != Contract {
 		message = string(v.Stage) + ": " + message
 	}
 	return message
@@ -53,6 +53,12 @@ func (s Standing) words() string {
 		return fmt.Sprintf("the old version stays served until Helm release %s has moved off it", s.Subject)
 	case AwaitingGate:
 		return "the status subresource waits for " + s.Subject
+	case Copying:
+		return "giving objects their new fields"
+	case AwaitingCutover:
+		return "objects have their old shape and the new, and the cut-over waits for " + s.Subject
+	case CuttingOver:
+		return "taking the old fields out of objects"
 	case Retiring:
 		return "moving objects off " + s.Subject
 	case StoringDefaults:

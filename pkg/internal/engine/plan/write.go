@@ -22,6 +22,9 @@ type Write struct {
 	begins      bool
 	adopts      bool
 	claimsNames bool
+	// before is set if it begins a conversion, and ends if it records one as done.
+	before *definition
+	ends   bool
 	// storage is set if the storage version switches.
 	storage                string
 	keeps, closes, removes []string
@@ -37,7 +40,8 @@ func (w Write) Risks() (risks Risk) {
 	for risk, applies := range map[Risk]bool{
 		Refused:         w.action != ActionNone || w.adopts,
 		Collides:        w.claimsNames,
-		Prunes:          w.action != ActionCreate && (w.changesSpec || w.begins),
+		Prunes:          w.action != ActionCreate && (w.changesSpec || w.begins || w.before != nil || w.ends),
+		Forsakes:        w.ends,
 		Hides | Races:   len(w.drops) > 0,
 		Strands | Races: len(w.removes) > 0,
 	} {
@@ -53,6 +57,9 @@ func (w Write) After(p Progress) Progress {
 	if w.storage != "" {
 		return Progress{}
 	}
+	if w.Stage == Expand {
+		p.Converted, p.Refused, p.Before = Unconverted, nil, w.before
+	}
 	if w.changesSpec {
 		p.Webhook = WebhookUntried
 	}
@@ -66,8 +73,10 @@ func (w Write) String() string {
 			parts = append(parts, fmt.Sprintf(format, args...))
 		}
 	}
+	add(w.Stage == Expand, "hold the old fields and the new")
+	add(w.Stage == Cutover, "take the old defaults out")
 	add(w.storage != "", "store %s", w.storage)
-	add(w.Stage != Close && len(w.keeps) > 0, "keep %s", list(w.keeps))
+	add(w.Stage != Close && w.Stage != Cutover && w.Stage != Fence && len(w.keeps) > 0, "keep %s", list(w.keeps))
 	add(len(w.closes) > 0, "stop serving %s", list(w.closes))
 	add(len(w.fences) > 0, "refuse new values in %s", fields(w.fences))
 	add(len(w.removes) > 0, "remove %s", list(w.removes))
@@ -76,13 +85,13 @@ func (w Write) String() string {
 	switch {
 	case w.action == ActionCreate:
 		return "create the CRD"
-	case w.action == ActionNone && w.adopts:
+	case w.action == ActionNone && w.adopts && w.Stage != Expand:
 		return "label the CRD as part of set " + stamp.Read(&w.crd.ObjectMeta).Set
 	case w.action == ActionNone:
 		return string(w.Stage) + ": note it in the CRD's stamp"
 	case len(parts) > 0:
 		return fmt.Sprintf("%s: update the CRD (%s)", w.Stage, strings.Join(parts, "; "))
-	case w.Stage != Final:
+	case w.Stage != Contract || w.ends:
 		return string(w.Stage) + ": update the CRD"
 	}
 	return "update the CRD"

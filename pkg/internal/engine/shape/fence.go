@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -14,6 +15,7 @@ import (
 // and are what tells crdfleet's rules from their authors'.
 const (
 	fenceMessage = "crdfleet is removing this field from the CRD, so its value would be lost"
+	movedMessage = "crdfleet has moved this field to "
 	sealMessage  = "crdfleet is deleting this CRD, so the object would be lost"
 	trialMessage = "crdfleet is trying this version's conversion webhook, which has lost values before"
 )
@@ -23,8 +25,8 @@ const (
 const TrialName = "crdfleet-trial-"
 
 // Fence returns s with new values refused in those of the doomed fields that final
-// lacks. A field's default still passes.
-func Fence(s, final Schema, doomed []fieldpath.Path) Schema {
+// lacks. A field's default still passes. whither says where a field has moved, if it has.
+func Fence(s, final Schema, doomed []fieldpath.Path, whither func(fieldpath.Path) fieldpath.Path) Schema {
 	doomed = slices.DeleteFunc(slices.Clone(doomed), func(path fieldpath.Path) bool { return holds(final, path) })
 	// The server puts a default to the rules beneath it, and would refuse the CRD.
 	preset := map[fieldpath.Path]bool{}
@@ -32,6 +34,9 @@ func Fence(s, final Schema, doomed []fieldpath.Path) Schema {
 	visit = func(path fieldpath.Path, s Schema) Schema {
 		if slices.ContainsFunc(doomed, func(p fieldpath.Path) bool { return p.Contains(path) }) {
 			if rule := refusal(&s); rule != "" && !preset[path] {
+				if to := whither(path); to != "" {
+					return withRule(s, rule, movedMessage+string(to))
+				}
 				return withRule(s, rule, fenceMessage)
 			}
 			if !typed(&s) && s.Default == nil && !preset[path] && s.Not == nil {
@@ -122,7 +127,7 @@ func Embargo(s Schema) Schema {
 // Lift returns s without any of these rules, and the places that had one.
 func Lift(s Schema) (Schema, []fieldpath.Path) {
 	ours := func(rule apiextensionsv1.ValidationRule) bool {
-		return rule.Message == fenceMessage || rule.Message == sealMessage || rule.Message == trialMessage
+		return rule.Message == fenceMessage || strings.HasPrefix(rule.Message, movedMessage) || rule.Message == sealMessage || rule.Message == trialMessage
 	}
 	var lifted []fieldpath.Path
 	var visit func(fieldpath.Path, Schema) Schema

@@ -64,12 +64,12 @@ func TestAFenceRefusesAllButTheDefaultAndLiftsWithoutATrace(t *testing.T) {
 		"{type: string, x-kubernetes-validations: [{rule: self != ''}]}": "false",
 	} {
 		s, final := object(t, "kept: "+text+", a: "+field), object(t, "kept: "+text)
-		fenced := Fence(s, final, []fieldpath.Path{".a"})
+		fenced := Fence(s, final, []fieldpath.Path{".a"}, nowhere)
 		rules := fenced.Properties["a"].XValidations
 		if len(rules) == 0 || rules[len(rules)-1].Rule != want || len(fenced.Properties["kept"].XValidations) > 0 {
 			t.Errorf("%s: got %v, want %s", field, rules, want)
 		}
-		lifted, paths := Lift(Seal(Fence(fenced, final, []fieldpath.Path{".a"})))
+		lifted, paths := Lift(Seal(Fence(fenced, final, []fieldpath.Path{".a"}, nowhere)))
 		if lifted.String() != s.String() || fmt.Sprint(paths) != "[. .a]" {
 			t.Errorf("%s: lifting %v left %s", field, paths, &lifted)
 		}
@@ -79,7 +79,7 @@ func TestAFenceRefusesAllButTheDefaultAndLiftsWithoutATrace(t *testing.T) {
 func TestAFenceStandsBeneathADefaultWhereThatSetsNothing(t *testing.T) {
 	s := object(t, "list: {type: array, default: [{set: x}], items: {type: object, properties: {set: "+text+", unset: "+text+"}}}")
 	final := object(t, "list: {type: array, items: {type: object}}")
-	if _, paths := Lift(Fence(s, final, Dropped(s, final, nil))); fmt.Sprint(paths) != "[.list[*].unset]" {
+	if _, paths := Lift(Fence(s, final, Dropped(s, final, nil), nowhere)); fmt.Sprint(paths) != "[.list[*].unset]" {
 		t.Errorf("fenced %v", paths)
 	}
 }
@@ -120,3 +120,5 @@ func TestOnlyValuesThatDoNotComeBackAreUnreturned(t *testing.T) {
 		}
 	}
 }
+
+func nowhere(fieldpath.Path) fieldpath.Path { return "" }

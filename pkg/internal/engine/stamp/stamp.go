@@ -36,6 +36,10 @@ const (
 	keyFormer      = "crdfleet.io/previous-webhook"
 	keyLosses      = "crdfleet.io/losses"
 	keyOpened      = "crdfleet.io/opened"
+	keyRules       = "crdfleet.io/rules"
+	keyConverting  = "crdfleet.io/converting"
+	keyConverted   = "crdfleet.io/converted"
+	keyKept        = "crdfleet.io/kept"
 )
 
 // Unfinished names the work that is left on a CRD.
@@ -127,6 +131,14 @@ type Stamp struct {
 	PreviousWebhook *PreviousWebhook
 	// Losses are why a migration was switched back, if a dry run showed them.
 	Losses []Loss
+	// Rules has the IDs of the conversion rules that the objects have been through.
+	Rules []string
+	// Converting is the conversion under way, and Converted has those that can be
+	// undone, the oldest first.
+	Converting *Departure
+	Converted  []Departure
+	// Kept has the versions that differ from the manifest, to hold converted objects.
+	Kept []string
 }
 
 // Read returns the stamp on a CRD. Marks that are missing or garbled read as zero.
@@ -150,6 +162,10 @@ func Read(crd *metav1.ObjectMeta) Stamp {
 		Webhook:         decode[Webhook](crd.Annotations[keyWebhook]),
 		PreviousWebhook: decode[*PreviousWebhook](crd.Annotations[keyFormer]),
 		Losses:          decode[[]Loss](crd.Annotations[keyLosses]),
+		Rules:           strings.Fields(crd.Annotations[keyRules]),
+		Converting:      decode[*Departure](crd.Annotations[keyConverting]),
+		Converted:       decode[[]Departure](crd.Annotations[keyConverted]),
+		Kept:            strings.Fields(crd.Annotations[keyKept]),
 	}
 }
 
@@ -206,6 +222,10 @@ func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	put(&crd.Annotations, keyWebhook, encode(s.Webhook, len(s.Webhook) > 0))
 	put(&crd.Annotations, keyFormer, encode(s.PreviousWebhook, s.PreviousWebhook != nil))
 	put(&crd.Annotations, keyLosses, encode(s.Losses, len(s.Losses) > 0))
+	put(&crd.Annotations, keyRules, strings.Join(s.Rules, " "))
+	put(&crd.Annotations, keyConverting, encode(s.Converting, s.Converting != nil))
+	put(&crd.Annotations, keyConverted, encode(s.Converted, len(s.Converted) > 0))
+	put(&crd.Annotations, keyKept, strings.Join(s.Kept, " "))
 }
 
 func put(m *map[string]string, key, value string) {

@@ -100,6 +100,13 @@ func (m *markdown) entry(e entry) {
 	}
 	m.block(paragraph(e.omittedChanges))
 
+	if len(e.rules) > 0 {
+		m.header("Conversion", "Changes")
+	}
+	for _, rule := range e.rules {
+		m.row(escape(rule.rule), escape(rule.counts()))
+	}
+
 	var steps []string
 	for i, step := range e.steps {
 		steps = append(steps, fmt.Sprintf("%d. %s", i+1, paragraph(step)))

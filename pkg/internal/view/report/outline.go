@@ -60,6 +60,8 @@ type entry struct {
 	findings []finding
 	changes  []compat.Change
 	steps    []string
+	rules    []ruleCount
+	samples  []sample
 	// omittedFindings and omittedChanges say what was left out of each list.
 	omittedFindings, omittedChanges string
 }
@@ -107,6 +109,7 @@ func (o Outline) Abridged() Outline {
 		for j := range s.entries {
 			s.entries[j].abridgeFindings()
 			s.entries[j].abridgeChanges(shown)
+			s.entries[j].abridgeRules()
 		}
 	}
 	return o

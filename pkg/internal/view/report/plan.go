@@ -78,6 +78,9 @@ func (c Cluster) outcome() string {
 	key := fmt.Appendf(nil, "%s %t", c.State, c.Failed)
 	for _, crd := range c.CRDs {
 		key = fmt.Appendf(key, "\n%q %s %s %q %q", crd.Name, crd.Action, crd.State, crd.Changes, crd.Steps)
+		for _, count := range crd.Rules {
+			key = fmt.Appendf(key, " %q", count.Rule)
+		}
 		for _, f := range sortFindings(crd.Findings) {
 			key = fmt.Appendf(key, " %q %s", f.ID, f.Severity)
 		}
@@ -119,6 +122,7 @@ func (g group) section() section {
 	}
 	for i, crd := range first.CRDs {
 		e := entry{name: crd.Name, action: crd.Action, state: crd.State, changes: crd.Changes, steps: crd.Steps, findings: g.findings(i)}
+		e.rules, e.samples = g.rules(i), g.samples(i)
 		// Findings and steps say all that the message does, unless it is an error or a wait.
 		pending := crd.State == v1alpha1.StateHeld || crd.State == v1alpha1.StateMigrating
 		explained := crd.State != v1alpha1.StateFailed && !pending && (len(crd.Findings) > 0 || len(crd.Steps) > 0)

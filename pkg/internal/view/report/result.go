@@ -42,6 +42,10 @@ type CRD struct {
 	// Changes and Steps are nil where the command does not work them out.
 	Changes []compat.Change `json:"changes,omitzero"`
 	Steps   []string        `json:"steps,omitzero"`
+	// Rules counts the objects that each conversion rule changes.
+	Rules []crdsync.RuleCount `json:"rules,omitempty"`
+	// samples hold users' values, which only the text shows.
+	samples []crdsync.Sample
 }
 
 // NewCluster reports what [crdsync.Plan] or [crdsync.Apply] returned.
@@ -53,7 +57,7 @@ func NewCluster(name string, result crdsync.Result, err error) Cluster {
 	for _, crd := range result.CRDs {
 		c.CRDs = append(c.CRDs, CRD{
 			Name: crd.Name, Action: crd.Action, State: crd.State, Message: crd.Message, Migration: crd.Migration,
-			Findings: append([]v1alpha1.Finding{}, crd.Findings...), Changes: crd.Changes, Steps: crd.Steps,
+			Findings: append([]v1alpha1.Finding{}, crd.Findings...), Changes: crd.Changes, Steps: crd.Steps, Rules: crd.Rules, samples: crd.Samples,
 		})
 	}
 	return c

@@ -53,8 +53,14 @@ func (e entry) describe(page *terminal.Page) {
 		describeChange(page, change)
 	}
 	line(page, terminal.Faint, entryIndent, e.omittedChanges)
+	for _, rule := range e.rules {
+		line(page, terminal.Plain, entryIndent, rule.String())
+	}
 	for i, step := range e.steps {
 		line(page, terminal.Faint, entryIndent, fmt.Sprintf("%d. %s", i+1, step))
+	}
+	for _, sample := range e.samples {
+		sample.describe(page)
 	}
 }
 

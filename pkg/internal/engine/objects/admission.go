@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// mutator has what a MutatingWebhookConfiguration or a MutatingAdmissionPolicy matches.
-type mutator struct {
+// admitters has what a configuration of webhooks, or a policy, matches.
+type admitters struct {
 	Webhooks []struct {
 		Rules []admissionv1.RuleWithOperations `json:"rules"`
 	} `json:"webhooks"`
@@ -32,6 +32,13 @@ func (k Kind) Mutable(ctx context.Context) bool {
 	return k.matchedBy(ctx, "mutatingwebhookconfigurations", "v1") || k.matchedBy(ctx, "mutatingadmissionpolicies", "v1", "v1beta1", "v1alpha1")
 }
 
+// Refusable is like Mutable, for admission that could refuse an update.
+func (k Kind) Refusable(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	return k.matchedBy(ctx, "validatingwebhookconfigurations", "v1") || k.matchedBy(ctx, "validatingadmissionpolicies", "v1", "v1beta1")
+}
+
 // matchedBy lists a resource through the first of its versions that the server has.
 func (k Kind) matchedBy(ctx context.Context, resource string, versions ...string) bool {
 	for _, version := range versions {
@@ -43,7 +50,7 @@ func (k Kind) matchedBy(ctx context.Context, resource string, versions ...string
 			return true
 		}
 		for _, item := range list.Items {
-			var m mutator
+			var m admitters
 			if runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &m) != nil {
 				return true
 			}
@@ -65,6 +72,6 @@ func (k Kind) matches(rule admissionv1.RuleWithOperations) bool {
 		(slices.Contains(rule.APIGroups, k.Resource.Group) || slices.Contains(rule.APIGroups, "*")) &&
 		slices.ContainsFunc(rule.Resources, func(pattern string) bool {
 			resource, subresource, _ := strings.Cut(pattern, "/")
-			return (resource == k.Resource.Resource || resource == "*") && (subresource == "" || subresource == "*")
+			return (resource == k.Resource.Resource || resource == "*") && (subresource == "" || subresource == "*" || subresource == "status")
 		})
 }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+)
+
+func newRestoreCommand() *cobra.Command {
+	var run restoreRun
+	cmd := &cobra.Command{
+		Use:   "restore [CRD ...] [--context NAME ... | --all-contexts | --selector LABELS]",
+		Short: "Put saved values back into objects",
+		Long: `Put back the values that a conversion or a waiver took out of objects, and saved in their
+annotation crdfleet.io/saved.
+
+A value goes back wherever the cluster's schema can hold it and its field is unset. With no CRD
+named, it looks at all that any set controls. Going back to the release that the values were
+saved under restores them by itself. With --selector it works on the hub's clusters, whose
+Secrets it reads with your own rights; --context then names the hub.`,
+		Example: `  crdfleet restore widgets.example.com --all-contexts --dry-run
+  crdfleet restore --selector env=prod --discard`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              run.restore,
+	}
+	run.contexts.addManyTo(cmd)
+	run.members.addTo(cmd)
+	run.output.addTo(cmd)
+	run.timeout.addTo(cmd, migrationTimeout)
+	cmd.Flags().BoolVar(&run.options.DryRun, "dry-run", false, "count the values, and write nothing")
+	cmd.Flags().BoolVar(&run.options.Discard, "discard", false, "remove the annotations, and with them the way back")
+	return cmd
+}
+
+type restoreRun struct {
+	contexts contextFlags
+	members  memberFlags
+	output   outputFlag
+	timeout  timeoutFlag
+	options  crdsync.RestoreOptions
+}
+
+func (r *restoreRun) restore(cmd *cobra.Command, crds []string) error {
+	if err := r.members.validate(cmd); err != nil {
+		return err
+	}
+	ctx, cancel, err := r.timeout.start(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	if err != nil {
+		return err
+	}
+	r.options.CRDs = crds
+	result := report.Restoration{DryRun: r.options.DryRun, Discard: r.options.Discard}
+	result.Clusters = contexts.Each(targets, func(target contexts.Target) report.RestoredCluster {
+		var restored []crdsync.Restored
+		cfg, err := target.Config()
+		if err == nil {
+			restored, err = crdsync.Restore(ctx, cfg, r.options)
+		}
+		return report.NewRestoredCluster(target.Name, restored, err)
+	})
+	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
+		return err
+	}
+	return result.Err()
+}

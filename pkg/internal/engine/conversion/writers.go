@@ -1,0 +1,149 @@
+package conversion
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/managed"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
+)
+
+// writers is what an object's metadata shows of who has written it.
+type writers struct {
+	obj      Object
+	live     form
+	managers []manager
+	leaves   func() []managed.Leaf
+	// lastApplied is the manifest of a client-side apply, if there was one.
+	lastApplied func() any
+}
+
+type manager struct {
+	metav1.ManagedFieldsEntry
+	owned *fieldpath.Set
+}
+
+func (m manager) own() bool { return m.Manager == stamp.FieldManager }
+
+func (m manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
+
+func (m manager) mark() string {
+	return fmt.Sprintf("%.3x", sha256.Sum256(fmt.Appendf(nil, "%s %s %s %s", m.Manager, m.Operation, m.Subresource, encode(m.Time))))
+}
+
+func writersOf(obj Object, live form) (*writers, error) {
+	meta := &unstructured.Unstructured{Object: obj}
+	w := &writers{
+		obj: obj, live: live,
+		leaves:      sync.OnceValue(func() []managed.Leaf { return managed.Leaves(obj, live.Schema) }),
+		lastApplied: sync.OnceValue(func() any { return decode([]byte(meta.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) }),
+	}
+	for _, entry := range meta.GetManagedFields() {
+		owned, err := managed.Fields(entry)
+		if err != nil {
+			return nil, &Failure{Reason: err.Error()}
+		}
+		w.managers = append(w.managers, manager{entry, owned})
+	}
+	return w, nil
+}
+
+// among returns the leaves that lie at, beneath or around any of these locations.
+func among(leaves []managed.Leaf, locations ...Location) (found []managed.Leaf) {
+	for _, leaf := range leaves {
+		if slices.ContainsFunc(locations, func(at Location) bool {
+			for i, step := range at[:min(len(at), len(leaf.Keys))] {
+				if step.Item && leaf.Keys[i] != strconv.Itoa(step.Index) || !step.Item && leaf.Keys[i] != step.Key {
+					return false
+				}
+			}
+			return true
+		}) {
+			found = append(found, leaf)
+		}
+	}
+	return found
+}
+
+func (w *writers) applied(leaf managed.Leaf) bool {
+	return slices.ContainsFunc(w.managers, func(m manager) bool { return m.applies() && m.owned.Has(leaf.Path) })
+}
+
+// declares reports whether a manifest that was applied sets a field. Other writes
+// prove nothing, since they come to own the defaults too.
+func (w *writers) declares(at Location) bool {
+	_, set := at.get(w.lastApplied())
+	return set || slices.ContainsFunc(among(w.leaves(), at), w.applied)
+}
+
+// appliesWhole reports whether a field lies in an atomic value that somebody applies.
+func (w *writers) appliesWhole(at Location) bool {
+	return slices.ContainsFunc(among(w.leaves(), at), func(leaf managed.Leaf) bool {
+		return len(leaf.Keys) < len(at) && !hollow(leaf.Value) && w.applied(leaf)
+	})
+}
+
+// defaulted reports whether a value is only there because the server fills it in.
+func (w *writers) defaulted(at Location, value any) bool {
+	return w.live.isDefault(at, value) && (!w.declares(at) || w.appliesWhole(at))
+}
+
+// of names the other managers that own a value in any of these fields.
+func (w *writers) of(fields tie) (names []string) {
+	for _, at := range fields {
+		if value, set := at.get(w.obj); !set || w.defaulted(at, value) {
+			continue
+		}
+		for _, m := range w.managers {
+			if !m.own() && slices.ContainsFunc(among(w.leaves(), at), func(leaf managed.Leaf) bool { return m.owned.Has(leaf.Path) }) {
+				names = append(names, m.Manager)
+			}
+		}
+	}
+	return names
+}
+
+// marks stand for the others' last writes.
+func (w *writers) marks() (marks []string) {
+	for _, m := range w.managers {
+		if !m.own() && m.Subresource == "" {
+			marks = append(marks, m.mark())
+		}
+	}
+	slices.Sort(marks)
+	return marks
+}
+
+// latest returns the last of the others to have written since these marks were made.
+// An update that only removes fields leaves no trace.
+func (w *writers) latest(seen []string) (last *manager) {
+	for i, m := range w.managers {
+		if m.own() || m.Subresource != "" || slices.Contains(seen, m.mark()) {
+			continue
+		}
+		if last == nil || last.Time.Before(m.Time) || last.Time.Equal(m.Time) && !m.applies() {
+			last = &w.managers[i]
+		}
+	}
+	return last
+}
+
+// appliedSince reports whether the last write was an apply, which removes only what
+// its own manifest has lost.
+func (w *writers) appliedSince(seen []string) bool {
+	last := w.latest(seen)
+	return last != nil && last.applies()
+}
+
+func (w *writers) updatedSince(seen []string) bool {
+	last := w.latest(seen)
+	return last != nil && !last.applies()
+}
