@@ -273,8 +273,8 @@ spec:
                             type: string
                           stage:
                             description: |-
-                              Stage is the form that the CRD has on its way to the revision: Expand, Hold,
-                              Cutover, Fence, Bridge, Close or Contract.
+                              Stage is the form that the CRD has until it is as in the revision: Expand,
+                              Hold, "Cut over", Fence, Bridge or Close.
                             type: string
                           state:
                             description: State is how far the CRD has come.

@@ -17,15 +17,10 @@ func withStatusSubresource(crd *apiextensionsv1.CustomResourceDefinition) {
 	crd.Spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 }
 
-func TestStatusIsEnabledOnceTheNewControllerHasRolledOut(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t, sharedHub(t))
-	server := harness.Shared(t, west)
-	m := f.joinAs(server, server.NewUser(t, harness.ManageCRDs, harness.Rule(f.group, "*", "list"), harness.Rule("apps", "deployments", "get")))
-
-	pods := map[string]string{"app": f.name}
-	controller := &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: f.name},
+func deployment(name string) *appsv1.Deployment {
+	pods := map[string]string{"app": name}
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: pods},
 			Template: corev1.PodTemplateSpec{
@@ -34,15 +29,26 @@ func TestStatusIsEnabledOnceTheNewControllerHasRolledOut(t *testing.T) {
 			},
 		},
 	}
-	must(t, server.Client.Create(t.Context(), controller))
-	// No controller manager runs here, so the test reports the rollout.
-	report := func(replicas int32) {
-		controller.Status = appsv1.DeploymentStatus{
-			ObservedGeneration: controller.Generation, Replicas: replicas, UpdatedReplicas: 1, ReadyReplicas: replicas, AvailableReplicas: replicas,
-		}
-		must(t, server.Client.Status().Update(t.Context(), controller))
+}
+
+// reportRollout stands in for the controller manager, which does not run here. One of the pods is new.
+func reportRollout(t *testing.T, server *harness.Server, controller *appsv1.Deployment, pods int32) {
+	t.Helper()
+	controller.Status = appsv1.DeploymentStatus{
+		ObservedGeneration: controller.Generation, Replicas: pods, UpdatedReplicas: 1, ReadyReplicas: pods, AvailableReplicas: pods,
 	}
-	report(1)
+	must(t, server.Client.Status().Update(t.Context(), controller))
+}
+
+func TestStatusIsEnabledOnceTheNewControllerHasRolledOut(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, sharedHub(t))
+	server := harness.Shared(t, west)
+	m := f.joinAs(server, server.NewUser(t, harness.ManageCRDs, harness.Rule(f.group, "*", "list"), harness.Rule("apps", "deployments", "get")))
+
+	controller := deployment(f.name)
+	must(t, server.Client.Create(t.Context(), controller))
+	reportRollout(t, server, controller, 1)
 
 	s := f.publishWith(fmt.Sprintf(`"statusGate":{"kind":"Deployment","namespace":"default","name":%q,"matchLabels":{"version":"2"}}`, f.name), f.widget())
 	f.eventually(s.ready())
@@ -56,10 +62,10 @@ func TestStatusIsEnabledOnceTheNewControllerHasRolledOut(t *testing.T) {
 	f.eventually(held)
 
 	must(t, server.Client.Patch(t.Context(), controller, merge(`{"metadata":{"labels":{"version":"2"}},"spec":{"template":{"metadata":{"labels":{"version":"2"}}}}}`)))
-	report(2) // An old pod is still running.
+	reportRollout(t, server, controller, 2) // An old pod is still running.
 	f.eventually(m.stuck(s, "roll"))
 	f.consistently(held)
 
-	report(1)
+	reportRollout(t, server, controller, 1)
 	f.eventually(m.has(widget), s.ready())
 }

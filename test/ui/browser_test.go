@@ -58,6 +58,7 @@ func TestPage(t *testing.T) {
 	}
 	run("a cell turns Blocked and its commands resolve the finding", testBlockedCell)
 	run("text from clusters stays text in the page and in the shell", testHostileText)
+	run("a conversion shows its stage, and the command that cuts over", testConversion)
 	run("a set shows its waves and history with commands that work", testWavesAndHistory)
 	run("a report on another revision or spec is not shown as current", testStaleReports)
 	run("an empty hub and lost connections are shown and outlived", testLostConnections)

@@ -127,6 +127,40 @@ func testHostileText(t *testing.T, p page) {
 	}
 }
 
+func testConversion(t *testing.T, p page) {
+	s := newStage(t)
+	set := s.set("toys", v1alpha1.CRDSetStatus{
+		Clusters: &v1alpha1.ClusterCounts{Total: 3, Held: 1, AwaitingCutover: 1, Migrating: 1, Blocked: 1},
+		History:  []v1alpha1.HistoryEntry{{Number: 2, Revision: v1alpha1.Revision{Digest: newDigest}, Time: metav1.Now(), Outcome: v1alpha1.OutcomeHeld}},
+	})
+	s.cluster("east", nil, entry("toys", v1alpha1.StateHeld, v1alpha1.CRDStatus{
+		Name: "widgets.example.com", State: v1alpha1.StateHeld, Stage: "Hold",
+		Findings: []v1alpha1.Finding{{ID: "c1", Rule: v1alpha1.RuleConversion, Severity: v1alpha1.SeverityWarning, Examples: []string{"default/a"}}},
+	}))
+	s.cluster("north", nil, entry("toys", v1alpha1.StateMigrating, v1alpha1.CRDStatus{
+		Name: "widgets.example.com", State: v1alpha1.StateMigrating, Stage: "Expand", Migration: &v1alpha1.MigrationProgress{Done: 1, Total: 4},
+	}))
+	s.cluster("west", nil, blocked("toys", v1alpha1.Finding{ID: "c2", Rule: v1alpha1.RuleConversionFailed, Severity: v1alpha1.SeverityBlocker, Examples: []string{"default/a"}}))
+	p.open(serve(t, s.Access, 0))
+	p.sees(cell("north", "toys"), "Migrating", "Expand 25%")
+
+	p.click(cell("west", "toys"))
+	p.sees(".finding", "cannot be waived")
+	if commands := p.texts(".command code"); len(commands) != 1 || !strings.HasPrefix(commands[0], "kubectl edit") {
+		t.Errorf("want an edit and no waiver, got %q", commands)
+	}
+
+	p.click(cell("east", "toys"))
+	p.sees("#panel", "stage Hold", "crdfleet convert")
+	p.lacks(".finding .command")
+	mustPaste(t, p.command("crdfleet approve toys --cutover"))
+	must(t, s.Client.Get(t.Context(), client.ObjectKeyFromObject(set), set))
+	if got := set.Annotations[v1alpha1.AnnotationCutover]; got != "2/"+newDigest {
+		t.Errorf("the approval is %q", got)
+	}
+	p.lacks(".command")
+}
+
 func testWavesAndHistory(t *testing.T, p page) {
 	s := newStage(t)
 	set := s.set("toys", v1alpha1.CRDSetStatus{

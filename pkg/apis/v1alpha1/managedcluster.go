@@ -161,8 +161,8 @@ type CRDStatus struct {
 	// Message explains a State other than Synced.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Stage is the form that the CRD has on its way to the revision: Expand, Hold,
-	// Cutover, Fence, Bridge, Close or Contract.
+	// Stage is the form that the CRD has until it is as in the revision: Expand,
+	// Hold, "Cut over", Fence, Bridge or Close.
 	// +optional
 	Stage string `json:"stage,omitempty"`
 	// Migration is present while the CRD's objects are being rewritten or converted.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 const (
@@ -37,6 +38,9 @@ func setStatus(a Assignment, result member.Result) v1alpha1.SetStatus {
 		if crd.Established {
 			status.CRDs.Established++
 		}
+		if crd.State == v1alpha1.StateHeld && crd.Cause == plan.AwaitingCutover {
+			status.CRDs.AwaitingCutover++
+		}
 		if crd.State == v1alpha1.StateSynced && !crd.Leaving {
 			status.CRDs.Synced++
 		}
@@ -49,7 +53,7 @@ func setStatus(a Assignment, result member.Result) v1alpha1.SetStatus {
 		if crd.Message != "" || len(crd.Findings) > 0 {
 			status.Attention = append(status.Attention, v1alpha1.CRDStatus{
 				Name: crd.Name, State: crd.State, Message: crd.Message,
-				Migration: crd.Migration, Findings: first(crd.Findings, maxFindings),
+				Stage: string(crd.Stage), Migration: crd.Migration, Findings: first(crd.Findings, maxFindings),
 			})
 		}
 	}

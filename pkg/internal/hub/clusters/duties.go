@@ -111,7 +111,7 @@ func loadRevision(set rollout.Set, digest string, load revision.LoadFunc) (*memb
 		return nil, err
 	}
 	rev := set.Describe(digest)
-	return &member.Revision{Bundle: bundle, Origin: rev.Origin, ChangeCause: rev.ChangeCause}, nil
+	return &member.Revision{Bundle: bundle, Origin: rev.Origin, ChangeCause: rev.ChangeCause, Cutover: rollout.Cutover(set.CRDSet, digest)}, nil
 }
 
 // appliedRevision returns the revision that is a cluster's own. Its worker knows

@@ -49,13 +49,16 @@ func (n workerNews) ReportChanged(cluster string, final bool) {
 
 func (n workerNews) PassFinished(cluster, set string, result member.Result, took time.Duration) {
 	n.Metrics.PassFinished(cluster, set, result, took)
-	var repaired, accepted, removed []string
+	var repaired, accepted, removed, staged []string
 	for _, crd := range result.CRDs {
 		if crd.Wrote != "" {
 			ctrl.Log.V(1).Info("Wrote a CRD", "cluster", cluster, "set", set, "crd", crd.Name, "verb", crd.Wrote)
 		}
 		if crd.Wrote == member.VerbDelete || crd.Wrote == member.VerbRelease && crd.Cause != plan.InSync {
 			removed = append(removed, crd.Name+": "+cmp.Or(crd.Message, "deleted, as it had no objects"))
+		}
+		if crd.Err == nil && n.stages.reach(cluster, set, crd.Name, string(crd.Stage)) {
+			staged = append(staged, fmt.Sprintf("%s is at stage %s", crd.Name, crd.Stage))
 		}
 		if crd.Repaired != "" {
 			repaired = append(repaired, crd.Name+" after "+crd.Repaired)
@@ -65,11 +68,14 @@ func (n workerNews) PassFinished(cluster, set string, result member.Result, took
 		}
 	}
 	obj := &v1alpha1.ManagedCluster{}
-	if len(repaired)+len(accepted)+len(removed) == 0 || n.Client.Get(context.Background(), client.ObjectKey{Name: cluster}, obj) != nil {
+	if len(repaired)+len(accepted)+len(removed)+len(staged) == 0 || n.Client.Get(context.Background(), client.ObjectKey{Name: cluster}, obj) != nil {
 		return
 	}
 	if len(repaired) > 0 {
 		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "DriftRepaired", "set %s: put back %s", set, excerpt.List(repaired, 5))
+	}
+	if len(staged) > 0 {
+		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "StageReached", "set %s: %s", set, excerpt.List(staged, 10))
 	}
 	if len(removed) > 0 {
 		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "CRDsRemoved", "set %s: %s", set, excerpt.List(removed, 10))

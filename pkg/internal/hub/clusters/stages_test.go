@@ -19,10 +19,10 @@ func TestAStageIsNewsOnceForARevisionEvenAcrossARestart(t *testing.T) {
 	}
 	at("1", v1alpha1.CRDStatus{Name: "widgets", Stage: "Hold"})
 	want("Hold", false)
-	at("1", v1alpha1.CRDStatus{Name: "widgets", Stage: "Cutover"}) // The status may be first to tell.
-	want("Cutover", true)
+	at("1", v1alpha1.CRDStatus{Name: "widgets", Stage: "Fence"}) // The status may be first to tell.
+	want("Fence", true)
 	want("", false)
-	want("Cutover", false)
+	want("Fence", false)
 	at("2")
-	want("Cutover", true)
+	want("Fence", true)
 }
