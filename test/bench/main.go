@@ -36,6 +36,7 @@ var scenarios = []scenario{
 	{"load", (*bench).load},
 	{"apply", (*bench).apply},
 	{"migrate", (*bench).migrate},
+	{"convert", (*bench).convert},
 	{"fleet", (*bench).fleet},
 	{"drift", (*bench).drift},
 	{"insync", (*bench).inSync},
@@ -127,12 +128,12 @@ func parseFlags() (o options, chosen []scenario, err error) {
 		fmt.Fprintf(os.Stderr, "Usage: bench [flags] [%s]...\n%s", strings.Join(names, "|"), pflag.CommandLine.FlagUsages())
 	}
 	pflag.StringVar(&o.binary, "binary", "bin/crdfleet", "the crdfleet to measure")
-	pflag.StringVar(&o.profiles, "profiles", "", "folder for profiles of the API servers and of crdfleet, which then applies and migrates in this process; use one round, since later ones find its caches warm")
+	pflag.StringVar(&o.profiles, "profiles", "", "folder for profiles of the API servers and of crdfleet, which then applies, migrates and converts in this process; use one round, since later ones find its caches warm")
 	pflag.DurationVar(&o.timeout, "timeout", time.Hour, "time limit of each scenario")
 	pflag.IntVar(&o.rounds, "rounds", 5, "measurements behind each median")
 	pflag.IntVar(&o.loadCRDs, "load-crds", 1000, "load: CRDs, to compare with a tenth as many")
 	pflag.IntSliceVar(&o.applyClusters, "apply-clusters", []int{1, 4}, "apply: numbers of clusters")
-	pflag.IntVar(&o.objects, "objects", 20000, "migrate: objects; memory is compared with a tenth as many")
+	pflag.IntVar(&o.objects, "objects", 20000, "migrate, convert: objects; memory is compared with a tenth as many")
 	pflag.IntVar(&o.fleetSize, "fleet-size", 1000, "fleet, drift, insync: clusters; CPU is compared with a tenth as many")
 	pflag.IntVar(&o.fleetCRDs, "fleet-crds", 20, "fleet, drift, insync: small CRDs on each cluster")
 	pflag.DurationVar(&o.idle, "idle", 45*time.Second, "fleet, insync: how long an idle hub is observed")

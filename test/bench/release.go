@@ -51,8 +51,12 @@ func readRelease(paths ...string) (release, error) {
 
 // writeRelease makes a release of one file.
 func (b *bench) writeRelease(name string, crds ...*apiextensionsv1.CustomResourceDefinition) (release, error) {
+	return b.writeManifests(name, harness.YAML(crds...))
+}
+
+func (b *bench) writeManifests(name string, text []byte) (release, error) {
 	path := filepath.Join(b.dir, name+".yaml")
-	if err := os.WriteFile(path, harness.YAML(crds...), 0o600); err != nil {
+	if err := os.WriteFile(path, text, 0o600); err != nil {
 		return release{}, err
 	}
 	return readRelease(path)
