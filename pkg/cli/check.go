@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/offline"
+	"github.com/crdfleet/crdfleet/pkg/internal/suggest"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -20,9 +22,12 @@ func newCheckCommand() *cobra.Command {
 		Long: `Validate CRDs as an API server would and, with --against, compare them with an earlier release.
 
 It sees no objects, so a change that may harm some is a warning; plan tells whether it does.
-Use --upgrade Strict to fail on warnings.`,
+Use --upgrade Strict to fail on warnings.
+
+With --suggest it prints drafts of Conversion documents instead, for the fields that seem to have moved.`,
 		Example: `  crdfleet check -f config/crd
-  git show main:crds.yaml | crdfleet check -f crds.yaml --against - -o markdown`,
+  git show main:crds.yaml | crdfleet check -f crds.yaml --against - -o markdown
+  crdfleet check -f v2/ --against v1/ --suggest > conversions.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.check(cmd) },
 	}
@@ -30,6 +35,10 @@ Use --upgrade Strict to fail on warnings.`,
 	run.policy.addTo(cmd)
 	run.output.addTo(cmd, formatMarkdown)
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "the earlier release, in any form that -f takes; may be repeated")
+	cmd.Flags().BoolVar(&run.suggest, "suggest", false, "print draft conversion rules for the changes since --against, in place of the report")
+	for _, ofReport := range []string{"output", "full", "upgrade", "waive"} {
+		cmd.MarkFlagsMutuallyExclusive("suggest", ofReport)
+	}
 	return cmd
 }
 
@@ -38,15 +47,22 @@ type checkRun struct {
 	against []string
 	policy  policyFlags
 	output  reportFlags
+	suggest bool
 }
 
 func (r *checkRun) check(cmd *cobra.Command) error {
 	if slices.Contains(r.files.paths, "-") && slices.Contains(r.against, "-") {
 		return errors.New("-f and --against cannot both read stdin")
 	}
+	if r.suggest && len(r.against) == 0 {
+		return errors.New("--suggest needs the earlier release; name it with --against")
+	}
 	content, earlier, err := r.files.loadAgainst(cmd, r.against)
 	if err != nil {
 		return err
+	}
+	if r.suggest {
+		return printDrafts(cmd, suggest.Draft(earlier, content.Bundle))
 	}
 	policy, waivers := r.policy.over(v1alpha1.Policy{}, nil)
 	result := offline.Check{Release: content.Bundle, Compare: len(r.against) > 0, Earlier: earlier, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
@@ -58,4 +74,18 @@ func (r *checkRun) check(cmd *cobra.Command) error {
 		return fmt.Errorf("%w in %s", errBlocked, excerpt.List(blocked, verdictListLimit))
 	}
 	return nil
+}
+
+func printDrafts(cmd *cobra.Command, drafts suggest.Drafts) error {
+	for _, name := range drafts.Webhooks {
+		printNote(cmd, "%s is left to its conversion webhook", name)
+	}
+	if drafts.YAML == "" {
+		printNote(cmd, "found no change that needs a further rule")
+	} else {
+		printNote(cmd, "drafted %s, and %d more in comments for you to decide on; they are guesses from the schemas, so review each",
+			excerpt.Count(drafts.Likely, "rule"), drafts.Open)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), drafts.YAML)
+	return err
 }

@@ -2,10 +2,14 @@
 package offline
 
 import (
+	"strings"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
+	"github.com/crdfleet/crdfleet/pkg/internal/suggest"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
@@ -77,12 +81,35 @@ func compare(result *report.Check, earlier []*manifest.CRD, release *manifest.Bu
 			crd.Action = crdsync.ActionUpdate
 			crd.Changes = append(crd.Changes, compat.Diff(old, desired)...)
 			crd.Findings = append(crd.Findings, compat.Compare(old, desired).Findings()...)
+			if suggest.LeftToWebhook(before, desired) {
+				continue
+			}
+			trace := suggest.Follow(before, desired)
+			if creditRules(crd, trace); trace.Loses() {
+				result.Unconverted = append(result.Unconverted, crd.Name)
+			}
 		}
 	}
 	result.Removed = []string{}
 	for _, crd := range earlier {
 		if release.Get(crd.Name()) == nil {
 			result.Removed = append(result.Removed, crd.Name())
+		}
+	}
+}
+
+// creditRules says of each change what the rules do about it. Its finding stays, since
+// clients and manifests still have to follow.
+func creditRules(crd *report.CRD, trace *suggest.Trace) {
+	for i, change := range crd.Changes {
+		if fate := trace.Fate(fieldpath.Path(change.Path)); fate != "" && change.Kind != compat.ChangeAdded {
+			crd.Changes[i].Detail = strings.TrimPrefix(change.Detail+"; "+fate, "; ")
+		}
+	}
+	for i, finding := range crd.Findings {
+		advice := strings.LastIndex(finding.Message, "; ")
+		if fate := trace.Fate(fieldpath.Path(finding.Path)); fate != "" && finding.Rule == v1alpha1.RuleSchemaChange && advice >= 0 {
+			crd.Findings[i].Message = finding.Message[:advice] + "; " + fate + "; run crdfleet convert on its manifests"
 		}
 	}
 }

@@ -16,6 +16,8 @@ type Check struct {
 	// Removed names the CRDs that only the earlier release has. It is nil if
 	// there was none to compare with.
 	Removed []string `json:"removed,omitzero"`
+	// Unconverted names the CRDs that lose a field which no rule moves or drops.
+	Unconverted []string `json:"unconverted,omitempty"`
 	// Skipped counts the documents that were not CRDs.
 	Skipped int `json:"skipped,omitempty"`
 }
@@ -44,6 +46,9 @@ func (c Check) Outline() Outline {
 	}
 	for _, name := range c.Removed {
 		s.notes = append(s.notes, name+" is no longer in the release; clusters keep it and its objects")
+	}
+	if len(c.Unconverted) > 0 {
+		s.notes = append(s.notes, "no rule moves or drops some removed fields of "+excerpt.List(c.Unconverted, keepNotes)+"; --suggest drafts rules")
 	}
 	for _, crd := range c.CRDs {
 		s.add(entry{name: crd.Name, action: crd.Action, changes: crd.Changes, findings: ownFindings(crd.Findings)})
