@@ -37,7 +37,7 @@ func NewCommand() *cobra.Command {
 
 Run a hub to have them follow a source, or use apply to put them there once.
 Use check and plan to learn beforehand what a change would harm.
-The exit status is 0 if all is well, 2 if a finding blocks a change, and 1 otherwise.`,
+The exit status is 0 if all is well, 2 if a finding blocks a change or convert --check finds one to make, and 1 otherwise.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,6 +60,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change, and 1 other
 		newApproveCommand(),
 		newCheckCommand(),
 		newCompletionCommand(),
+		newConvertCommand(),
 		newHistoryCommand(),
 		hub,
 		newInstallCommand(),
@@ -96,8 +97,8 @@ func paceCollector(hub bool) {
 }
 
 // Execute runs cmd, prints its error, and returns the process's exit status: 0
-// if all is well, 2 if a finding blocked it, and 1 otherwise. The first SIGINT
-// or SIGTERM cancels the command, and a second one ends the process.
+// if all is well, 2 if a finding blocked it or manifests are left to convert, and 1
+// otherwise. The first SIGINT or SIGTERM cancels the command, and a second one ends the process.
 func Execute(cmd *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -111,7 +112,7 @@ func Execute(cmd *cobra.Command) int {
 		line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")
 		cmd.PrintErrln(terminal.Escape(line))
 	}
-	if errors.Is(err, errBlocked) {
+	if errors.Is(err, errBlocked) || errors.Is(err, errUnconverted) {
 		return exitBlocked
 	}
 	return exitFailure
