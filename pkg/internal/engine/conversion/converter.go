@@ -74,6 +74,8 @@ type passage struct {
 	old Object
 	// cut has the old values that are in old alone, and copies the new ones in now alone.
 	cut, copies []Location
+	// thawed has the same by edit, for the owners of those that no rule makes any more.
+	thawed []group
 	// wins has what others have put into the new fields.
 	wins   []winner
 	strays strays

@@ -38,6 +38,10 @@ func (w *writers) handOver(content Object, groups []group, debts []metav1.Manage
 	for i, m := range managers {
 		if m.own() && (goal != Copy || !passing && m.Subresource == "") {
 			m.owned = m.owned.Intersection(annotation)
+			// With no entry at all, the next apply would conflict with every field.
+			if m.owned.Empty() && !slices.ContainsFunc(managers, func(other manager) bool { return !other.own() }) {
+				m.owned = annotation
+			}
 		}
 		if i >= len(w.managers) || !m.owned.Equals(w.managers[i].owned) {
 			m.FieldsV1, altered = managed.Encode(m.owned), true
@@ -46,8 +50,7 @@ func (w *writers) handOver(content Object, groups []group, debts []metav1.Manage
 			entries = append(entries, m.ManagedFieldsEntry)
 		}
 	}
-	// The server takes an empty list for no change.
-	if altered && len(entries) > 0 {
+	if altered {
 		(&unstructured.Unstructured{Object: content}).SetManagedFields(entries)
 	}
 	return owed

@@ -88,6 +88,11 @@ func (p *passage) aim() (content Object, record saved, groups []group) {
 		}
 		groups = append(groups, g)
 	}
+	for _, g := range p.thawed {
+		if slices.ContainsFunc(g.fresh, func(at Location) bool { return hash(at.get(content)) != hash(at.get(p.now)) }) {
+			groups = append(groups, g)
+		}
+	}
 
 	record = p.saved.without(p.ID)
 	if p.goal == Close && len(p.Undo) > 0 {

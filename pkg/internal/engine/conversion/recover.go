@@ -71,6 +71,10 @@ func (p *passage) sight() (edits [][]sighting) {
 				s.at = at
 				s.value, s.set = at.get(p.old)
 			}
+			if s.set && s.adds() && !s.ours() && p.writers.defaulted(s.at, s.value) {
+				s.at.remove(p.old) // The copy is gone, and the Fence's default shows in its place.
+				s.value, s.set = nil, false
+			}
 		}
 		edits = append(edits, sightings)
 	}
@@ -146,6 +150,7 @@ func (p *passage) outgrown(e []sighting, adopted bool) bool {
 
 // thaw takes an edit back out of old, unless it is theirs.
 func (p *passage) thaw(e []sighting, adopted, theirs bool) {
+	var back group
 	for _, s := range e {
 		switch {
 		case s.at == nil, s.adds() && !s.set:
@@ -153,11 +158,12 @@ func (p *passage) thaw(e []sighting, adopted, theirs bool) {
 			p.win(s.at, s.value, false)
 		case s.adds():
 			s.revert(p.old, s.at)
-			p.copies = append(p.copies, s.at)
+			p.copies, back.gone = append(p.copies, s.at), append(back.gone, s.at)
 			p.wins = slices.DeleteFunc(p.wins, func(w winner) bool { return w.at.overlaps(s.at) })
 		case !theirs && !s.Unsaved && (p.restores(s, adopted) || s.ours()):
 			s.revert(p.old, s.at)
-			p.cut = append(p.cut, s.at)
+			p.cut, back.fresh = append(p.cut, s.at), append(back.fresh, s.at)
 		}
 	}
+	p.thawed = append(p.thawed, back)
 }

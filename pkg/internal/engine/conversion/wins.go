@@ -36,7 +36,7 @@ func (p *passage) recallWins() {
 			continue
 		}
 		value, set := at.get(p.now)
-		if !set {
+		if !set || p.writers.defaulted(at, value) && !equal(value, decode(w.Value)) {
 			if value = decode(w.Value); p.writers.appliedSince(p.open.Seen) || !at.set(p.old, value) {
 				continue
 			}

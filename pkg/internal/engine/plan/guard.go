@@ -55,14 +55,13 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 			return v, nil
 		}
 	}
-	if write.begins && (len(r.doomed)+len(r.defaults) > 0 || r.conversion != nil) {
-		// The lent fields may be all that makes the bridge valid, as when a rule names one.
-		end := o.Facts.Rehearsals[ending]
-		if end == nil {
-			return v, AskRehearsal{Stage: ending, CRD: &definition{ObjectMeta: write.crd.ObjectMeta, Spec: r.skeleton(r.to)}}
+	for _, later := range r.laterForms(write) {
+		rehearsal := o.Facts.Rehearsals[later.stage]
+		if rehearsal == nil {
+			return v, AskRehearsal{Stage: later.stage, CRD: &definition{ObjectMeta: write.crd.ObjectMeta, Spec: later.spec}}
 		}
-		if end.Refusal != "" {
-			return v.weigh(o.Set, blocker(o.Desired, v1alpha1.RuleRejected, end.Refusal)), nil
+		if rehearsal.Refusal != "" {
+			return v.weigh(o.Set, blocker(o.Desired, v1alpha1.RuleRejected, rehearsal.Refusal)), nil
 		}
 	}
 	if risks&Prunes != 0 {
@@ -95,6 +94,21 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 		v.Step = nil
 	}
 	return v, nil
+}
+
+// laterForms returns those that the server may refuse although it takes the first write
+// of a route. The lent fields may be all that makes that valid, as when a rule names one.
+func (r route) laterForms(first Write) (forms []stop) {
+	if first.begins && len(r.doomed)+len(r.defaults) > 0 || first.before != nil {
+		forms = append(forms, stop{stage: ending, spec: r.skeleton(r.to)})
+	}
+	if first.Stage == Expand && first.changesSpec {
+		live := *r.Live
+		r.Live, live.Spec = &live, first.crd.Spec
+		live.Spec = r.cutOver()
+		forms = append(forms, stop{stage: Fence, spec: r.fenced()})
+	}
+	return forms
 }
 
 // catchingUp keeps the cause of a migration that only pauses.

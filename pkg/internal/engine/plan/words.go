@@ -58,6 +58,9 @@ func (s Standing) words() string {
 	case AwaitingCutover:
 		return "objects have their old shape and the new, and the cut-over waits for " + s.Subject
 	case CuttingOver:
+		if s.Stage == Hold {
+			return "going on to the cut-over"
+		}
 		return "taking the old fields out of objects"
 	case Retiring:
 		return "moving objects off " + s.Subject
