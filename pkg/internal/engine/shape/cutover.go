@@ -48,7 +48,7 @@ func Yield(s, live Schema, touched []fieldpath.Path) Schema {
 		if !changes.any() {
 			return s, false
 		}
-		if was := At(live, path); changes.here && was != nil && was.Type == "" && preserves(was) && (s.Type != "" || s.XIntOrString) {
+		if was := At(live, path); changes.here && was != nil && typeless(was) && (s.Type != "" || s.XIntOrString) {
 			return *was, true
 		}
 		s = mapChildren(path, s, func(at fieldpath.Path, child Schema) Schema {
@@ -61,6 +61,9 @@ func Yield(s, live Schema, touched []fieldpath.Path) Schema {
 		})
 		if untyped {
 			s.OneOf, s.AnyOf, s.AllOf, s.Not = nil, nil, nil, nil
+		}
+		if untyped && items(&s) != nil && typeless(items(&s)) {
+			s.XListType, s.XListMapKeys = nil, nil
 		}
 		return s, untyped
 	}

@@ -56,6 +56,7 @@ func (m merger) merge(path fieldpath.Path, old, next Schema, keys []string) (Sch
 		item, beneath := m.merge(path.Each(), *items(&old), *items(&next), old.XListMapKeys)
 		setItems(&s, item)
 		changes.add("", beneath)
+		s.XListType, s.XListMapKeys = topology(s, next, m.covers(path))
 	}
 
 	loosen(&s, next)
@@ -70,6 +71,27 @@ func (m merger) merge(path fieldpath.Path, old, next Schema, keys []string) (Sch
 	}
 	return s, changes
 }
+
+func (m merger) covers(path fieldpath.Path) bool {
+	return slices.ContainsFunc(m, func(touched fieldpath.Path) bool { return touched.Covers(path) })
+}
+
+// topology returns how a merged list is shared out among field managers.
+func topology(s, next Schema, touched bool) (listType *string, keys []string) {
+	item, whole := items(&s), s.XListType == nil || *s.XListType == "atomic"
+	switch {
+	case typeless(item):
+		return nil, nil // Neither a set nor a map can hold both scalars and objects.
+	case touched && whole && len(next.XListMapKeys) > 0 && !slices.ContainsFunc(next.XListMapKeys, func(key string) bool {
+		return !slices.Contains(item.Required, key) || item.Properties[key].Type == ""
+	}):
+		// Whoever is handed a list as a whole owns none of its items once it is a map.
+		return next.XListType, next.XListMapKeys
+	}
+	return s.XListType, s.XListMapKeys
+}
+
+func typeless(s *Schema) bool { return s.Type == "" && preserves(s) }
 
 // loosen leaves each of a node's own constraints only as tight as both schemas have it.
 func loosen(s *Schema, next Schema) {
