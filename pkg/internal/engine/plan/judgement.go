@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
@@ -68,6 +69,11 @@ func (r route) pertinent() []v1alpha1.Finding {
 	if r.conversion != nil {
 		findings = append(findings, r.surveyFindings(o.Facts.Judgement.Survey)...)
 	}
+	for i, f := range findings {
+		if f.Rule == v1alpha1.RuleDataLoss && r.bringsBack(f.Version) {
+			findings[i].Severity = v1alpha1.SeverityWarning
+		}
+	}
 	return slices.DeleteFunc(findings, func(f v1alpha1.Finding) bool {
 		switch f.Rule {
 		case v1alpha1.RuleSubresourceAdded:
@@ -80,4 +86,15 @@ func (r route) pertinent() []v1alpha1.Finding {
 			return false
 		}
 	})
+}
+
+// bringsBack reports whether undoing a conversion serves a version again that stores
+// nothing. What a write through it would drop, it would have dropped before as well.
+// The stamp forgets an undoing before its versions retire, but not that it is a downgrade.
+func (r route) bringsBack(version string) bool {
+	undoes := r.conversion != nil && r.conversion.undone > 0 || r.resumed()
+	accepted := r.Set.Rollback || slices.ContainsFunc(versionNames(&r.Live.Spec), func(newest string) bool {
+		return r.Set.waives(compat.NewFinding(r.Desired, v1alpha1.RuleDowngrade, "", newest, "", ""))
+	})
+	return undoes && accepted && version != r.to && slices.Contains(r.opened(), version)
 }
