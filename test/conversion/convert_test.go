@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
@@ -236,5 +237,25 @@ func TestPlanCountsEachRuleAndShowsValuesOnlyIfAsked(t *testing.T) {
 	}
 	if w.live().ResourceVersion != before {
 		t.Error("plan wrote the CRD")
+	}
+}
+
+func TestTheRatePacesChanges(t *testing.T) {
+	t.Parallel()
+	w := install(t, harness.Shared(t, 0), plain)
+	for i := range 5 {
+		w.create(fmt.Sprint("w", i), `{size: 1}`)
+	}
+	var first, last atomic.Int64
+	w.proxy.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if w.isObjectWrite(r) && strings.Contains(string(harness.Body(r)), `"path":"/spec/scale"`) {
+			first.CompareAndSwap(0, time.Now().UnixNano())
+			last.Store(time.Now().UnixNano())
+		}
+		next.ServeHTTP(rw, r)
+	})
+	w.apply(fine, moved, "--cutover-rate=1", "--wait=established")
+	if took := time.Duration(last.Load() - first.Load()); took < 2*time.Second {
+		t.Errorf("five objects were changed within %s", took)
 	}
 }

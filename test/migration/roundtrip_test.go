@@ -135,6 +135,11 @@ func TestWhatAConversionForgetsCanBeWaived(t *testing.T) {
 	for _, spec := range w.specs {
 		delete(spec, "colour")
 	}
+	for name, object := range w.stored() {
+		if !strings.Contains(object.GetAnnotations()[v1alpha1.AnnotationSaved], private) {
+			t.Errorf("the colour of %s is not saved", name)
+		}
+	}
 	w.wantMigrated(next)
 }
 

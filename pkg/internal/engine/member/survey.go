@@ -7,6 +7,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/conversion"
@@ -112,12 +113,13 @@ func (p *pass) conclude(ctx context.Context, t *task, s *surveyor) plan.Survey {
 		t.rules = append(t.rules, RuleCount{rule.String(), s.fired[rule.Number]})
 	}
 
-	// Whoever only looks needs no right to write.
-	if s.survey.Changing.Objects > 0 && !t.unrehearsed {
-		resource := s.kind.Resource
-		if allowed, err := p.member.may(ctx, authorizationv1.ResourceAttributes{Verb: "patch", Group: resource.Group, Resource: resource.Resource}); err == nil && !allowed {
-			s.survey.MayNotWrite = resource.String()
-		}
+	lacks := func(verb string, resource schema.GroupResource, name string) bool {
+		allowed, err := p.member.may(ctx, authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name})
+		return err == nil && !allowed
+	}
+	// Whoever may not write the CRD either is only looking, with other rights than apply will have.
+	if s.survey.Changing.Objects > 0 && lacks("patch", s.kind.Resource, "") && (!p.ReadOnly || !lacks("update", crdResource.GroupResource(), t.name)) {
+		s.survey.MayNotWrite = s.kind.Resource.String()
 	}
 	return s.survey
 }
