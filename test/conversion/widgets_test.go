@@ -221,6 +221,11 @@ func (w *widgets) replace(name string, lacks ...string) error {
 	})
 }
 
+func (w *widgets) replaceStatus(obj *unstructured.Unstructured) error {
+	_, err := w.objects().UpdateStatus(w.t.Context(), obj, metav1.UpdateOptions{FieldManager: "operator"})
+	return err
+}
+
 func (w *widgets) get(name string) (obj *unstructured.Unstructured) {
 	w.t.Helper()
 	harness.Eventually(w.t, func() (err error) {

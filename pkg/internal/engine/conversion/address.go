@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
@@ -18,13 +19,13 @@ type hop struct {
 	item *item
 }
 
-// item is known by the hash of a field that tells it from the others in its list. One
-// that has no such field is known by its index, for as long as the list keeps its length.
+// item is known by the hash of some of its fields: the list's keys, or else its name,
+// or else all that the conversion leaves alone.
 type item struct {
-	Index int    `json:"index"`
-	Of    int    `json:"of"`
-	By    string `json:"by,omitempty"`
-	Is    string `json:"is,omitempty"`
+	Index int      `json:"index"`
+	Of    int      `json:"of"`
+	By    []string `json:"by,omitempty"`
+	Is    string   `json:"is"`
 }
 
 func (h hop) MarshalJSON() ([]byte, error) {
@@ -41,80 +42,95 @@ func (h *hop) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &h.key)
 }
 
-// addressOf returns the address of a location in two forms of one object. Items are
-// known by fields that are the same in both.
-func addressOf(at Location, before, after Object) address {
+// addressOf returns the address of a location that holds in two forms of one object.
+func addressOf(at Location, before, after Object, s shape.Schema) address {
 	a := make(address, len(at))
 	for i, step := range at {
 		if a[i].key = step.Key; step.Item {
-			was, _ := at[:i+1].get(before)
-			list, _ := at[:i].get(after)
-			items, _ := list.([]any)
-			a[i].item = identify(items, step.Index, was)
+			var keys []string
+			if list := shape.At(s, at[:i].path()); list != nil {
+				keys = list.XListMapKeys
+			}
+			a[i].item = identify(at[:i].items(before), at[:i].items(after), step.Index, keys)
 		}
 	}
 	return a
 }
 
-func identify(items []any, index int, was any) *item {
-	known := &item{Index: index, Of: len(items)}
-	before, _ := was.(Object)
-	for _, by := range append([]string{"name"}, slices.Sorted(maps.Keys(before))...) {
-		switch value := before[by].(type) {
-		case string, int64:
-			if slices.Equal(having(items, by, func(other any) bool { return other == value }), []int{index}) {
-				known.By, known.Is = by, hash(value, true)
-				return known
-			}
+func identify(before, after []any, index int, keys []string) *item {
+	was, _ := before[index].(Object)
+	for _, by := range [][]string{keys, {"name"}} {
+		known := &item{index, len(before), by, fingerprint(was, by)}
+		if len(by) > 0 && was[by[0]] != nil && len(known.matches(before)) == 1 && len(known.matches(after)) == 1 {
+			return known
 		}
 	}
-	return known
+	var by []string
+	if len(after) == len(before) {
+		is, _ := after[index].(Object)
+		by = slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(field string) bool { return !equal(was[field], is[field]) })
+	}
+	return &item{index, len(before), by, fingerprint(was, by)}
 }
 
-// having returns the indexes of the items in which a field matches.
-func having(items []any, field string, matches func(any) bool) (indexes []int) {
+func fingerprint(candidate any, by []string) string {
+	fields, _ := candidate.(Object)
+	values := make([]any, len(by))
+	for i, field := range by {
+		values[i] = fields[field]
+	}
+	return hash(values, true)
+}
+
+func (it *item) matches(items []any) (indexes []int) {
 	for i, candidate := range items {
-		if fields, _ := candidate.(Object); fields[field] != nil && matches(fields[field]) {
+		if fingerprint(candidate, it.By) == it.Is {
 			indexes = append(indexes, i)
 		}
 	}
 	return indexes
 }
 
-// resolve returns where an address leads in an object. ok is false if an item on
-// the way is gone.
-func (a address) resolve(obj Object) (at Location, ok bool) {
+// confidence is how sure it is that an address has led to the same item.
+type confidence int
+
+const (
+	// gone says that it leads nowhere.
+	gone confidence = iota
+	// guessed items are at their old index in a list of the old length, and have changed.
+	guessed
+	// alike items are there too, and others look the same.
+	alike
+	certain
+)
+
+// resolve returns where an address leads in an object, or nil.
+func (a address) resolve(obj Object) (at Location, sure confidence) {
+	sure = certain
 	for _, h := range a {
 		step := Step{Key: h.key, Item: h.item != nil}
 		if step.Item {
-			list, _ := at.get(obj)
-			items, _ := list.([]any)
-			if step.Index, ok = h.item.find(items); !ok {
-				return nil, false
+			index, found := h.item.find(at.items(obj))
+			if found == gone {
+				return nil, gone
 			}
+			step.Index, sure = index, min(sure, found)
 		}
 		at = at.then(step)
 	}
-	return at, true
+	return at, sure
 }
 
-func (it *item) find(items []any) (index int, ok bool) {
-	if it.By == "" {
-		return it.Index, it.Of == len(items)
+func (it *item) find(items []any) (index int, sure confidence) {
+	switch found := it.matches(items); {
+	case len(found) == 1 && (len(it.By) > 0 || it.Of == 1):
+		return found[0], certain
+	case it.Of != len(items):
+		return 0, gone
+	case slices.Contains(found, it.Index):
+		return it.Index, alike
 	}
-	matches := func(value any) bool { return hash(value, true) == it.Is }
-	if it.Index < len(items) && having(items[it.Index:it.Index+1], it.By, matches) != nil {
-		return it.Index, true
-	}
-	if found := having(items, it.By, matches); len(found) == 1 {
-		return found[0], true
-	}
-	return 0, false
-}
-
-// certain reports whether an address that resolves is sure to lead to the same item.
-func (a address) certain() bool {
-	return !slices.ContainsFunc(a, func(h hop) bool { return h.item != nil && h.item.By == "" })
+	return it.Index, guessed
 }
 
 func (a address) path() fieldpath.Path {

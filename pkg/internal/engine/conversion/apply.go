@@ -18,6 +18,8 @@ type Firing struct {
 	Rule int
 	// From is nil where a value was filled in, and To where one was dropped.
 	From, To Location
+	// was is the value that From had.
+	was any
 }
 
 // Failure says why an object cannot be converted. It holds none of its values.
@@ -40,21 +42,29 @@ func (r Rule) fails(err error) *Failure {
 // Apply returns a converted copy of obj, and what each rule did to it, in order.
 // storage is the schema that it is converted to. The error is a [*Failure].
 func (rules Rules) Apply(obj Object, storage shape.Schema) (Object, []Firing, error) {
-	return rules.apply(obj, storage, func(Location, any) bool { return false })
+	return rules.apply(obj, storage, func(Firing, any) ruling { return conflict })
 }
 
-// replaceable reports whether a value is one that no user has set.
-type replaceable func(Location, any) bool
+// arbiter rules on a move into a field that holds another value.
+type arbiter func(move Firing, held any) ruling
 
-func (rules Rules) apply(obj Object, storage shape.Schema, unset replaceable) (Object, []Firing, error) {
+type ruling int
+
+const (
+	conflict ruling = iota
+	replace
+	keep
+)
+
+func (rules Rules) apply(obj Object, storage shape.Schema, arbitrate arbiter) (Object, []Firing, error) {
 	converted := runtime.DeepCopyJSON(obj)
-	fired, err := rules.run(converted, storage, unset)
+	fired, err := rules.run(converted, storage, arbitrate)
 	if err != nil || len(fired) == 0 {
 		return converted, nil, err
 	}
 	// Rules stay in a source for good, so they will meet this result again.
 	again := runtime.DeepCopyJSON(converted)
-	refired, err := rules.run(again, storage, unset)
+	refired, err := rules.run(again, storage, arbitrate)
 	if failure, failed := errors.AsType[*Failure](err); failed {
 		failure.Reason = "on an object that is converted already, " + failure.Reason + "; give it a when that only the old value meets"
 		return nil, nil, failure
@@ -66,10 +76,10 @@ func (rules Rules) apply(obj Object, storage shape.Schema, unset replaceable) (O
 	return converted, fired, nil
 }
 
-func (rules Rules) run(obj Object, storage shape.Schema, unset replaceable) (all []Firing, _ error) {
+func (rules Rules) run(obj Object, storage shape.Schema, arbitrate arbiter) (all []Firing, _ error) {
 	left := budget(objectBudget)
 	for _, rule := range rules {
-		fired, err := rule.run(obj, unset, &left)
+		fired, err := rule.run(obj, arbitrate, &left)
 		if err != nil {
 			return nil, rule.fails(err)
 		}
@@ -85,7 +95,7 @@ func (rules Rules) run(obj Object, storage shape.Schema, unset replaceable) (all
 }
 
 // run works out every value before it changes any, so no item sees another's result.
-func (r Rule) run(obj Object, unset replaceable, left *budget) ([]Firing, error) {
+func (r Rule) run(obj Object, arbitrate arbiter, left *budget) ([]Firing, error) {
 	var fired []Firing
 	var values []any
 	for _, firing := range r.candidates(obj) {
@@ -94,6 +104,9 @@ func (r Rule) run(obj Object, unset replaceable, left *budget) ([]Firing, error)
 			return nil, err
 		}
 		if fires {
+			if firing.From != nil {
+				firing.was, _ = firing.From.get(obj)
+			}
 			fired, values = append(fired, firing), append(values, value)
 		}
 	}
@@ -106,8 +119,12 @@ func (r Rule) run(obj Object, unset replaceable, left *budget) ([]Firing, error)
 		if r.To == "" {
 			break
 		}
-		if held, set := firing.To.get(obj); set && r.moves() && !r.Overwrite && !equal(held, values[i]) && !unset(firing.To, held) {
-			return nil, fmt.Errorf("%s is set to something else; remove one of the two, or add overwrite: true", r.To)
+		if held, set := firing.To.get(obj); set && r.moves() && !r.Overwrite && !equal(held, values[i]) {
+			if verdict := arbitrate(firing, held); verdict == keep {
+				continue
+			} else if verdict == conflict {
+				return nil, fmt.Errorf("%s is set to something else; remove one of the two, or add overwrite: true", r.To)
+			}
 		}
 		if err := validMetadata(firing.To, values[i]); err != nil {
 			return nil, err

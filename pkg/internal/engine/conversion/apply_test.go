@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -122,7 +123,7 @@ func TestApplyTellsWhatFiredAndRemovesOnlyEmptyMapsThatHaveNoPlace(t *testing.T)
 	if diff := cmp.Diff([]conversion.Firing{
 		{Rule: 1, From: at("gone", "a"), To: at("x")}, {Rule: 2, From: at("kept", "a"), To: at("z")},
 		{Rule: 3, To: at("filled")}, {Rule: 4, From: at("used", "a")}, {Rule: 1, From: at("gone")},
-	}, fired); diff != "" {
+	}, fired, cmpopts.IgnoreUnexported(conversion.Firing{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

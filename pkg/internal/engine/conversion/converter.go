@@ -2,6 +2,7 @@ package conversion
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,6 +23,13 @@ type Conversion struct {
 	// Fresh has fields that the old schema lacks, so any value in one is newer than
 	// the conversion.
 	Fresh []fieldpath.Path
+	// Former has the fresh fields of a revision that this one has overtaken and that it
+	// lacks. That revision's operator may be running, so they stay until the cut-over.
+	Former []fieldpath.Path
+	// Defaults has those of the old fields. Objects hold them still when the schema has lost them.
+	Defaults map[fieldpath.Path]json.RawMessage
+	// Epoch counts the times that somebody has hidden the old fields, by changing the CRD.
+	Epoch int
 	// Final is the revision's schema for stored objects.
 	Final shape.Schema
 	Save  bool
@@ -56,6 +64,7 @@ type Converter struct {
 // Under returns the Converter for objects that are read and written under live.
 func (c Conversion) Under(live shape.Schema, statusSubresource bool) (*Converter, error) {
 	liveForm, errLive := newForm(live)
+	liveForm.former = c.Defaults
 	finalForm, errFinal := newForm(c.Final)
 	return &Converter{c, liveForm, finalForm, statusSubresource}, cmp.Or(errLive, errFinal)
 }
@@ -78,13 +87,15 @@ type passage struct {
 	thawed []group
 	// wins has what others have put into the new fields.
 	wins   []winner
-	strays strays
+	strays map[stray]bool
 
 	// undone is old after any undo, whole is that after the rules, and converted is
 	// that less what the final schema is allowed to prune.
 	undone, whole, converted Object
 	fired                    []Firing
 	ties                     []tie
+	// homeless has the saved values for which the undo has found no place.
+	homeless []entry
 }
 
 func (c *Converter) begin(obj Object, goal Goal, notes Notes) (*passage, error) {
@@ -97,7 +108,7 @@ func (c *Converter) begin(obj Object, goal Goal, notes Notes) (*passage, error) 
 		return nil, err
 	}
 	if p.open = p.saved.entry(c.ID); notes.taken {
-		p.open.Wins, p.open.Seen = notes.wins, notes.seen
+		p.open.Wins, p.open.trace = notes.wins, notes.trace
 	}
 	p.recover()
 	return p, p.convert()
@@ -107,9 +118,13 @@ func (c *Converter) begin(obj Object, goal Goal, notes Notes) (*passage, error) 
 func (p *passage) convert() (err error) {
 	p.undone = runtime.DeepCopyJSON(p.old)
 	for _, id := range slices.Backward(p.Undo) {
-		p.ties = append(p.ties, p.saved.entry(id).undo(p.undone, p.yields)...)
+		earlier := p.saved.entry(id)
+		if left := earlier.homeless(p.undone); len(left.Edits) > 0 {
+			p.homeless = append(p.homeless, left)
+		}
+		p.ties = append(p.ties, earlier.undo(p.undone, p.yields)...)
 	}
-	if p.whole, p.fired, err = p.Rules.apply(p.undone, p.Final, p.yields); err != nil {
+	if p.whole, p.fired, err = p.Rules.apply(p.undone, p.Final, p.arbitrate); err != nil {
 		return err
 	}
 	written := slices.Concat(p.ties...)
@@ -132,17 +147,39 @@ func (p *passage) convert() (err error) {
 			}
 		}
 	}
+	for _, f := range p.fired {
+		if p.goal == Copy && f.From != nil && covered(p.Former, f.From) {
+			if _, theirs := f.From.get(p.old); !theirs {
+				f.From.set(p.converted, f.was)
+			}
+		}
+	}
 	p.contest(written)
 	return nil
 }
 
 // yields reports whether a value makes way for one that the conversion writes.
 func (p *passage) yields(at Location, value any) bool {
-	return p.writers.defaulted(at, value) || p.goal == Close && !p.Save && p.fresh(at) ||
-		slices.ContainsFunc(p.wins, func(w winner) bool { return w.at.overlaps(at) })
+	return p.won(at) || p.writers.defaulted(at, value) || p.goal == Close && !p.Save && p.fresh(at)
 }
 
-func (c *Converter) fresh(at Location) bool {
+// arbitrate settles a move into a field that is set. The newer value wins, and a default never does.
+func (p *passage) arbitrate(f Firing, held any) ruling {
+	switch {
+	case p.yields(f.To, held), covered(p.Former, f.From) && !covered(p.Former, f.To):
+		return replace
+	case covered(p.Former, f.To), p.writers.defaulted(f.From, f.was):
+		return keep
+	}
+	return conflict
+}
+
+func (c *Converter) fresh(at Location) bool { return covered(c.Fresh, at) }
+
+func covered(patterns []fieldpath.Path, at Location) bool {
+	if len(patterns) == 0 {
+		return false
+	}
 	path := at.path()
-	return slices.ContainsFunc(c.Fresh, func(fresh fieldpath.Path) bool { return fresh.Covers(path) })
+	return slices.ContainsFunc(patterns, func(pattern fieldpath.Path) bool { return pattern.Covers(path) })
 }

@@ -1,6 +1,7 @@
 package conversion
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -11,12 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/shape"
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // form is a schema, ready for the API server's own code.
 type form struct {
 	shape.Schema
 	structural *structuralschema.Structural
+	// former has defaults that it has lost.
+	former map[fieldpath.Path]json.RawMessage
 }
 
 func newForm(s shape.Schema) (form, error) {
@@ -31,7 +35,7 @@ func newForm(s shape.Schema) (form, error) {
 	if err != nil {
 		return form{}, fmt.Errorf("the schema is not structural: %w", err)
 	}
-	return form{s, structural}, nil
+	return form{Schema: s, structural: structural}, nil
 }
 
 // defaulted returns a copy of obj as a server would read it back.
@@ -56,6 +60,9 @@ func (f form) holds(at Location) bool { return shape.At(f.Schema, at.path()) != 
 
 // isDefault reports whether a value is what the server fills in at a location.
 func (f form) isDefault(at Location, value any) bool {
+	if raw, had := f.former[at.path()]; had && equal(value, decode(raw)) {
+		return true
+	}
 	s := f.structural
 	for _, step := range at {
 		property, named := s.Properties[step.Key]

@@ -63,6 +63,13 @@ func (l Location) get(node any) (any, bool) {
 	return node, true
 }
 
+// items returns the list at l, or nil.
+func (l Location) items(obj Object) []any {
+	value, _ := l.get(obj)
+	list, _ := value.([]any)
+	return list
+}
+
 // standing reports whether the map that would hold the value at l is there.
 func (l Location) standing(obj Object) bool {
 	_, held := l.parent().get(obj)

@@ -19,7 +19,7 @@ func (c *Converter) Next(obj Object, goal Goal, notes *Notes) (Object, error) {
 	if goal == Close && c.status && !equal(content["status"], p.now["status"]) {
 		return c.Next(obj, Cut, notes) // What the status needs of the annotation has to outlast its write.
 	}
-	*notes = Notes{true, record.entry(c.ID).Wins, p.writers.marks()}
+	*notes = Notes{true, p.recordedWins(), p.trace(groups)}
 	record.Owed = p.writers.handOver(content, groups, p.saved.Owed, goal, c.Passing)
 	if err := record.writeTo(content); err != nil || equal(content, obj) {
 		return nil, err
@@ -67,7 +67,7 @@ type group struct{ gone, fresh tie }
 
 // aim returns the content that the goal calls for, and the annotation to go with it.
 func (p *passage) aim() (content Object, record saved, groups []group) {
-	open := entry{Schema: p.ID}
+	open := entry{Schema: p.ID, Epoch: p.Epoch}
 	var fields []tie
 	open.Edits, fields = p.edits(p.old)
 	content = runtime.DeepCopyJSON(p.converted)
@@ -98,9 +98,16 @@ func (p *passage) aim() (content Object, record saved, groups []group) {
 	if p.goal == Close && len(p.Undo) > 0 {
 		record = record.without(p.Undo...)
 		open.Edits, _ = p.edits(p.undone)
+		record.Entries = append(record.Entries, p.homeless...)
 	}
 	if !p.Save && p.goal != Copy {
 		open.Edits = nil
+	}
+	// The status is written after the annotation, so a copy there has to stay known until it is gone.
+	for _, at := range p.copies {
+		if _, stays := at.get(content); !stays && p.subresource(at) != "" {
+			open.Edits = append(open.Edits, edit{{Path: addressOf(at, p.old, p.old, p.live.Schema), Wrote: []string{hash(at.get(p.now))}, Made: len(at) - 2}})
+		}
 	}
 	open.Wins = p.recordedWins()
 	if len(open.Edits)+len(open.Wins) == 0 {
@@ -108,86 +115,12 @@ func (p *passage) aim() (content Object, record saved, groups []group) {
 	}
 	// Who has written is not worth a write by itself, unless an apply would later be
 	// taken for the one that removed a value which only this entry has.
-	open.Seen = p.open.Seen
-	outdated := p.goal == Copy && len(open.Wins)+len(p.cut) > 0 && p.writers.appliedSince(open.Seen)
+	open.trace = p.open.trace
+	last := p.latest("")
+	outdated := p.goal == Copy && len(open.Wins)+len(p.cut) > 0 && last != nil && last.declarative()
 	if outdated || !equal(content, p.now) || !bytes.Equal(encode(open), encode(p.open)) {
-		open.Seen = p.writers.marks()
+		open.trace = p.trace(groups)
 	}
 	record.Entries = append(record.Entries, open)
 	return content, record, groups
-}
-
-// edits records how converted differs from a form before it, and where each change lies.
-func (p *passage) edits(before Object) (edits []edit, fields []tie) {
-	if equal(before, p.converted) {
-		return nil, nil
-	}
-	// The final defaults come with the conversion, and have to go with its undo.
-	after := p.converted
-	if p.goal != Copy {
-		after = p.final.defaulted(after)
-		if status, set := p.converted["status"]; p.status && set {
-			after["status"] = status
-		} else if p.status {
-			delete(after, "status")
-		}
-	}
-	for _, differences := range gather(diff(before, after, inside(p.ties)), p.ties) {
-		var e edit
-		var at tie
-		for _, d := range differences {
-			e, at = append(e, p.change(d, before, after)), append(at, d.at)
-		}
-		edits, fields = append(edits, e), append(fields, at)
-	}
-	return edits, fields
-}
-
-func (p *passage) change(d difference, before, after Object) change {
-	c := change{Path: addressOf(d.at, before, after), Made: d.made}
-	if old, had := d.at.get(before); had {
-		c.Pending, c.Unsaved = p.goal == Copy && !tie(p.cut).touches(d.at), !p.Save
-		if p.Save {
-			c.Old = encode(old)
-		}
-	}
-	if c.Wrote = slices.Compact([]string{hash(d.at.get(after)), hash(d.at.get(p.converted))}); slices.Equal(c.Wrote, []string{absent}) {
-		c.Wrote = nil
-	}
-	if !p.status || !d.at.inStatus() || !c.adds() {
-		return c
-	}
-	// The status is written after the annotation, so the last copy has to stay known.
-	if last := hash(d.at.get(p.now)); tie(p.copies).touches(d.at) && last != c.Wrote[0] {
-		c.Wrote = append(c.Wrote, last)
-	}
-	for _, recorded := range slices.Concat(p.open.Edits...) {
-		if len(c.Wrote) == 1 && len(recorded.Wrote) > 1 && recorded.Wrote[0] == c.Wrote[0] {
-			c.Wrote = recorded.Wrote
-		}
-	}
-	return c
-}
-
-// copy returns old with the changes that do not wait for the cut-over.
-func (p *passage) copy(edits []edit, fields []tie) Object {
-	content := runtime.DeepCopyJSON(p.old)
-	unchanged := bytes.Equal(encode(edits), encode(p.open.Edits))
-	for i, e := range edits {
-		for j, c := range e {
-			at := fields[i][j]
-			value, set := at.get(p.converted)
-			_, there := at.get(p.now)
-			switch {
-			case c.Pending:
-			case !set:
-				at.remove(content)
-			case unchanged && !there && p.writers.appliesWhole(at):
-				// Each apply of the list takes the copy out, and a fight would gain nothing.
-			default:
-				at.set(content, value)
-			}
-		}
-	}
-	return content
 }

@@ -203,7 +203,7 @@ func TestUndoFindsAnItemWhoseListHasChanged(t *testing.T) {
 	spec["ports"] = append([]any{Object{"name": "added"}}, ports...)
 
 	back, err := through(Conversion{ID: "2", Undo: []string{"1"}, Final: freeForm, Save: true}, obj, false, Copy, Cut, Close)
-	if diff := cmp.Diff(object(`[{"name":"added"},{"name":"b","legacy":2,"old":2},{"name":"a","legacy":1,"old":1}]`), back); err != nil || diff != "" {
+	if diff := cmp.Diff(object(`[{"name":"added"},{"name":"b","legacy":2,"old":2},{"name":"a","legacy":1,"old":1}]`), content(back)); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }

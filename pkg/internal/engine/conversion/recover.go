@@ -13,6 +13,7 @@ type sighting struct {
 	change
 	// at is nil if the field lay in an item that is gone.
 	at    Location
+	sure  confidence
 	value any
 	set   bool
 }
@@ -20,11 +21,9 @@ type sighting struct {
 // ours reports whether the field holds a value that the conversion wrote, or would.
 func (s sighting) ours() bool { return s.set && !s.removes() && s.wrote(s.value, true) }
 
-func (s sighting) waits() bool { return s.Pending }
+func (s sighting) holdsOld() bool { return s.set && string(encode(s.value)) == string(s.Old) }
 
-// strays has the copies in items that cannot be told for certain, by path and hash.
-type strays map[stray]bool
-
+// stray is a copy in an item that may have moved, and is known by its value alone.
 type stray struct {
 	path fieldpath.Path
 	hash string
@@ -33,10 +32,19 @@ type stray struct {
 // recover works out old, and what other writers have done since the last write.
 func (p *passage) recover() {
 	p.old = runtime.DeepCopyJSON(p.now)
-	p.recallWins()
 	edits := p.sight()
-	replaced := p.putByNewTypes(edits)
-	if !replaced {
+	all := slices.Concat(edits...)
+	p.recallWins(all)
+	p.refresh(edits, all)
+	all = slices.Concat(edits...)
+
+	// Old fields that went while the CRD hid them were removed by nobody.
+	hidden := p.open.Epoch != p.Epoch
+	replaced := map[string]bool{"": hidden || p.putByNewTypes(all, ""), "status": hidden || p.putByNewTypes(all, "status")}
+	adopted := func(e []sighting) bool {
+		return p.adopted(e) || slices.ContainsFunc(e, func(s sighting) bool { return s.at != nil && replaced[p.subresource(s.at)] })
+	}
+	if !replaced[""] {
 		p.noteStrays(edits)
 	}
 
@@ -44,18 +52,18 @@ func (p *passage) recover() {
 	isMove := func(e []sighting) bool {
 		return slices.ContainsFunc(e, sighting.removes) && slices.ContainsFunc(e, func(s sighting) bool { return !s.removes() })
 	}
-	anyAdopted, anyTheirs := replaced || slices.ContainsFunc(edits, p.adopted), false
+	anyAdopted, anyTheirs := slices.ContainsFunc(edits, p.adopted), false
 	for _, e := range edits {
 		if isMove(e) {
-			adopted := replaced || p.adopted(e)
-			theirs := p.outgrown(e, adopted)
-			p.thaw(e, adopted, theirs)
+			theirs := p.outgrown(e, all, adopted(e))
+			p.thaw(e, adopted(e), theirs)
 			anyTheirs = anyTheirs || theirs
 		}
 	}
 	for _, e := range edits {
 		if !isMove(e) {
-			p.thaw(e, anyAdopted, p.outgrown(e, anyAdopted) || anyTheirs && slices.ContainsFunc(e, sighting.adds))
+			adopted := anyAdopted || adopted(e)
+			p.thaw(e, adopted, p.outgrown(e, all, adopted) || anyTheirs && slices.ContainsFunc(e, sighting.adds))
 		}
 	}
 	p.findWins()
@@ -67,13 +75,8 @@ func (p *passage) sight() (edits [][]sighting) {
 		for i, c := range e {
 			s := &sightings[i]
 			s.change = c
-			if at, found := c.Path.resolve(p.now); found {
-				s.at = at
-				s.value, s.set = at.get(p.old)
-			}
-			if s.set && s.adds() && !s.ours() && p.writers.defaulted(s.at, s.value) {
-				s.at.remove(p.old) // The copy is gone, and the Fence's default shows in its place.
-				s.value, s.set = nil, false
+			if s.at, s.sure = c.Path.resolve(p.now); s.at != nil {
+				s.value, s.set = s.at.get(p.now)
 			}
 		}
 		edits = append(edits, sightings)
@@ -81,11 +84,31 @@ func (p *passage) sight() (edits [][]sighting) {
 	return edits
 }
 
-func (p *passage) noteStrays(edits [][]sighting) {
-	p.strays = strays{}
+// refresh brings the sightings of new fields up to date with the wins that were put
+// back, and takes out the defaults that stand in for a missing copy.
+func (p *passage) refresh(edits [][]sighting, all []sighting) {
 	for _, e := range edits {
+		for i := range e {
+			if s := &e[i]; s.at != nil && s.adds() {
+				if s.value, s.set = s.at.get(p.old); s.set && !s.ours() && !p.won(s.at) && p.refilled(all, s.at, s.value) {
+					s.at.remove(p.old)
+					s.value, s.set = nil, false
+				} else if s.set && !s.ours() && p.writers.defaulted(s.at, s.value) {
+					p.win(s.at, s.value, true)
+				}
+			}
+		}
+	}
+}
+
+func (p *passage) noteStrays(edits [][]sighting) {
+	p.strays = map[stray]bool{}
+	for _, e := range edits {
+		if !slices.ContainsFunc(e, func(s sighting) bool { return s.Pending && s.sure != certain && !s.holdsOld() }) {
+			continue
+		}
 		for _, s := range e {
-			if s.adds() && len(s.Wrote) > 0 && (s.at == nil || !s.Path.certain()) && slices.ContainsFunc(e, sighting.waits) {
+			if s.adds() && len(s.Wrote) > 0 {
 				p.strays[stray{s.Path.path(), s.Wrote[0]}] = true
 			}
 		}
@@ -98,7 +121,7 @@ func (p *passage) isStray(at Location, value any) bool {
 
 // vanished reports whether an old field is gone, or shows only its default.
 func (p *passage) vanished(s sighting) bool {
-	return s.removes() && (!s.set || p.writers.defaulted(s.at, s.value) && (!s.Pending || string(encode(s.value)) != string(s.Old)))
+	return s.removes() && (!s.set || p.writers.defaulted(s.at, s.value) && (!s.Pending || !s.holdsOld()))
 }
 
 // adopted reports whether an old field went because its writer has moved on to the
@@ -110,37 +133,19 @@ func (p *passage) adopted(e []sighting) bool {
 		})
 }
 
-// putByNewTypes reports whether a client that lacks the old fields seems to have
-// replaced the object: all of them are gone, in what was more than one removal.
-func (p *passage) putByNewTypes(edits [][]sighting) bool {
-	gone, unset, copied := 0, false, false
-	for _, s := range slices.Concat(edits...) {
-		switch {
-		case s.at == nil:
-		case s.Pending && p.vanished(s):
-			gone, unset = gone+1, unset || !s.set
-		case s.Pending && s.removes() && !p.writers.defaulted(s.at, s.value):
-			return false
-		case s.adds() && s.set:
-			copied = true
-		}
-	}
-	return copied && !p.writers.appliedSince(p.open.Seen) && (gone > 1 || unset && p.writers.updatedSince(p.open.Seen))
-}
-
 func (p *passage) restores(s sighting, adopted bool) bool {
 	return p.vanished(s) && (!s.Pending || adopted)
 }
 
 // outgrown reports whether an edit that has lost its old field cannot be taken back,
 // as others have changed too much since. Its new fields are theirs from then on.
-func (p *passage) outgrown(e []sighting, adopted bool) bool {
+func (p *passage) outgrown(e, all []sighting, adopted bool) bool {
 	return slices.ContainsFunc(e, func(s sighting) bool { return p.restores(s, adopted) }) && slices.ContainsFunc(e, func(s sighting) bool {
 		switch {
 		case s.at == nil || s.Unsaved:
 			return true
 		case s.adds():
-			return !s.set && !s.wrote(nil, false) && p.writers.appliedSince(p.open.Seen)
+			return !s.set && !s.wrote(nil, false) && (p.undeclared(s.at) || !p.putByOldTypes(all, s.at))
 		case s.removes():
 			return !s.at.standing(p.now)
 		}

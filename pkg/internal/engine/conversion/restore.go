@@ -59,8 +59,8 @@ func (r Restorer) Next(obj Object) (restored Object, values, left int, err error
 }
 
 func (r Restorer) restore(obj Object, c change, writers *writers) bool {
-	at, found := c.Path.resolve(obj)
-	if !found || !c.untouched(obj, at, writers.defaulted) {
+	at, sure := c.Path.resolve(obj)
+	if sure < alike || !c.untouched(obj, at, writers.defaulted) {
 		return false
 	}
 	trial := runtime.DeepCopyJSON(obj)
@@ -83,7 +83,7 @@ func Keep(obj, view Object, paths []fieldpath.Path) (string, error) {
 	for _, path := range paths {
 		for _, at := range find(view, path.Segments()) {
 			value, _ := at.get(view)
-			c := change{Path: addressOf(at, view, view), Old: encode(value)}
+			c := change{Path: addressOf(at, view, view, shape.Schema{}), Old: encode(value)}
 			kept.Edits = slices.DeleteFunc(kept.Edits, func(e edit) bool { return bytes.Equal(encode(e[0].Path), encode(c.Path)) })
 			if c.Path.valid() && !slices.Equal(at, savedAt) {
 				kept.Edits = append(kept.Edits, edit{c})

@@ -34,8 +34,9 @@ type entry struct {
 	Edits  []edit `json:"edits,omitempty"`
 	// Wins has what others have put into the new fields, while the conversion lasts.
 	Wins []win `json:"wins,omitempty"`
-	// Seen has a mark for each entry of managedFields, and so tells who has written since.
-	Seen []string `json:"seen,omitempty"`
+	// Epoch is the conversion's, as it was at the last write.
+	Epoch int `json:"epoch,omitempty"`
+	trace
 }
 
 // edit has changes that are undone together or not at all, such as the two ends of a move.

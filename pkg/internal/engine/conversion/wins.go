@@ -3,13 +3,16 @@ package conversion
 import (
 	"bytes"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // winner is a value that somebody else has put into a new field. It stands, whatever
 // the rules make of the old one.
 type winner struct {
-	at    Location
-	value any
+	at      Location
+	value   any
+	address address
 	// known says that the annotation has it, and overrides that a rule has another value for it.
 	known, overrides bool
 }
@@ -19,25 +22,29 @@ type winner struct {
 type Notes struct {
 	taken bool
 	wins  []win
-	seen  []string
+	trace trace
+}
+
+func (p *passage) won(at Location) bool {
+	return slices.ContainsFunc(p.wins, func(w winner) bool { return w.at.overlaps(at) })
 }
 
 func (p *passage) win(at Location, value any, known bool) {
-	if p.final.holds(at) && !slices.ContainsFunc(p.wins, func(w winner) bool { return w.at.overlaps(at) }) {
+	if p.final.holds(at) && !p.won(at) {
 		p.wins = append(p.wins, winner{at: at, value: value, known: known})
 	}
 }
 
 // recallWins puts back what a client with the old types has dropped.
-func (p *passage) recallWins() {
+func (p *passage) recallWins(all []sighting) {
 	for _, w := range p.open.Wins {
-		at, found := w.Path.resolve(p.now)
-		if !found {
+		at, _ := w.Path.resolve(p.now)
+		if at == nil {
 			continue
 		}
 		value, set := at.get(p.now)
-		if !set || p.writers.defaulted(at, value) && !equal(value, decode(w.Value)) {
-			if value = decode(w.Value); p.writers.appliedSince(p.open.Seen) || !at.set(p.old, value) {
+		if !set || !equal(value, decode(w.Value)) && p.refilled(all, at, value) {
+			if value = decode(w.Value); p.undeclared(at) || !at.set(p.old, value) {
 				continue
 			}
 		}
@@ -64,8 +71,17 @@ func (p *passage) findWins() {
 // contest finds the wins in fields that the conversion writes too. One that agrees
 // with it is a copy like any other.
 func (p *passage) contest(written tie) {
+	// An item has to be found again when its wins have been dropped.
+	bare := p.old
+	if len(p.wins) > 0 {
+		bare = runtime.DeepCopyJSON(p.old)
+		for _, w := range p.wins {
+			w.at.remove(bare)
+		}
+	}
 	var wins []winner
 	for _, w := range p.wins {
+		w.address = addressOf(w.at, bare, p.converted, p.live.Schema)
 		if written.touches(w.at) {
 			computed, set := w.at.get(p.converted)
 			w.overrides = !set || !equal(computed, w.value)
@@ -87,7 +103,7 @@ func (p *passage) contest(written tie) {
 // overlay puts the wins into a form of the object.
 func (p *passage) overlay(obj Object) Object {
 	for _, w := range p.wins {
-		if at, ok := addressOf(w.at, p.old, p.old).resolve(obj); ok && w.overrides {
+		if at, _ := w.address.resolve(obj); at != nil && w.overrides {
 			at.set(obj, w.value)
 		}
 	}
@@ -99,7 +115,7 @@ func (p *passage) overlay(obj Object) Object {
 func (p *passage) recordedWins() (wins []win) {
 	for _, w := range p.wins {
 		if p.fresh(w.at) && (p.goal == Copy || p.goal == Cut && (w.known || w.overrides)) {
-			wins = append(wins, win{addressOf(w.at, p.old, p.old), encode(w.value)})
+			wins = append(wins, win{w.address, encode(w.value)})
 		}
 	}
 	slices.SortFunc(wins, func(a, b win) int { return bytes.Compare(encode(a.Path), encode(b.Path)) })

@@ -1,8 +1,6 @@
 package conversion
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -34,10 +32,6 @@ type manager struct {
 func (m manager) own() bool { return m.Manager == stamp.FieldManager }
 
 func (m manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
-
-func (m manager) mark() string {
-	return fmt.Sprintf("%.3x", sha256.Sum256(fmt.Appendf(nil, "%s %s %s %s", m.Manager, m.Operation, m.Subresource, encode(m.Time))))
-}
 
 func writersOf(obj Object, live form) (*writers, error) {
 	meta := &unstructured.Unstructured{Object: obj}
@@ -103,47 +97,10 @@ func (w *writers) of(fields tie) (names []string) {
 			continue
 		}
 		for _, m := range w.managers {
-			if !m.own() && slices.ContainsFunc(among(w.leaves(), at), func(leaf managed.Leaf) bool { return m.owned.Has(leaf.Path) }) {
+			if !m.own() && m.ownsAny(among(w.leaves(), at)) {
 				names = append(names, m.Manager)
 			}
 		}
 	}
 	return names
-}
-
-// marks stand for the others' last writes.
-func (w *writers) marks() (marks []string) {
-	for _, m := range w.managers {
-		if !m.own() && m.Subresource == "" {
-			marks = append(marks, m.mark())
-		}
-	}
-	slices.Sort(marks)
-	return marks
-}
-
-// latest returns the last of the others to have written since these marks were made.
-// An update that only removes fields leaves no trace.
-func (w *writers) latest(seen []string) (last *manager) {
-	for i, m := range w.managers {
-		if m.own() || m.Subresource != "" || slices.Contains(seen, m.mark()) {
-			continue
-		}
-		if last == nil || last.Time.Before(m.Time) || last.Time.Equal(m.Time) && !m.applies() {
-			last = &w.managers[i]
-		}
-	}
-	return last
-}
-
-// appliedSince reports whether the last write was an apply, which removes only what
-// its own manifest has lost.
-func (w *writers) appliedSince(seen []string) bool {
-	last := w.latest(seen)
-	return last != nil && last.applies()
-}
-
-func (w *writers) updatedSince(seen []string) bool {
-	last := w.latest(seen)
-	return last != nil && !last.applies()
 }

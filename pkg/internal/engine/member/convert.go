@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/migrate"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
@@ -17,6 +18,16 @@ import (
 func (m *Member) editable(live *apiextensionsv1.CustomResourceDefinition) migrate.Objects {
 	o := migrate.Objects{Kind: m.objectsOf(live), CRD: live}
 	o.Kind.Budget = m.budget
+	spec := specVersionOf(&live.ObjectMeta)
+	o.Kind.Verify = func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		now, err := m.CRDMetadata().Get(ctx, spec.name, metav1.GetOptions{})
+		if err == nil && specVersionOf(&now.ObjectMeta) != spec {
+			return errRespecified
+		}
+		return err
+	}
 	return o
 }
 

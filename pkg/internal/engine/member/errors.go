@@ -35,7 +35,7 @@ func explain(err error) (v1alpha1.State, string) {
 }
 
 func lostRace(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errRespecified)
 }
 
 // refusal says why the server will not take a CRD, or "" if err is no such verdict.

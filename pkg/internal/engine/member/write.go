@@ -69,11 +69,14 @@ func specVersionOf(crd *metav1.ObjectMeta) specVersion {
 	return specVersion{crd.Name, crd.UID, crd.Generation}
 }
 
+// errRespecified ends work that rests on a spec which somebody has replaced.
+var errRespecified = errors.New("the CRD's spec has changed")
+
 // reread returns a CRD, and fails unless its spec is the one that a step is for.
 func (m *Member) reread(ctx context.Context, want specVersion) (*apiextensionsv1.CustomResourceDefinition, error) {
 	live, err := m.read(ctx, want.name)
 	if err == nil && (live == nil || specVersionOf(&live.ObjectMeta) != want) {
-		return nil, apierrors.NewConflict(crdResource.GroupResource(), want.name, errors.New("its spec has changed"))
+		return nil, errRespecified
 	}
 	return live, err
 }

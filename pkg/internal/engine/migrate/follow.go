@@ -79,6 +79,9 @@ func (e *editor) followOne(ctx context.Context, converter *conversion.Converter,
 	if err != nil || content == nil {
 		return err
 	}
+	if err := e.kind.Verified(ctx); err != nil {
+		return err
+	}
 	if _, err = e.write(ctx, obj, content); err != nil {
 		return err
 	}

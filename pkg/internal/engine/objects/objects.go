@@ -37,6 +37,9 @@ type Kind struct {
 	Metadata metadata.Interface
 	// Budget, if set, is drawn on for each page. A caller that holds a share leaves it nil.
 	Budget *budget.Account
+	// Verify, if set, is called after each read, and fails if the CRD has changed. A field
+	// that its schema hides cannot be told from one that was removed.
+	Verify func(context.Context) error
 }
 
 // Each calls visit for every object, read through version, until visit fails.
@@ -92,7 +95,15 @@ func (k Kind) Find(ctx context.Context, version string, name cache.ObjectName) (
 	if len(list.Items) == 0 {
 		return nil, nil
 	}
-	return &list.Items[0], nil
+	return &list.Items[0], k.Verified(ctx)
+}
+
+// Verified fails unless all that has been read so far was read under the expected CRD.
+func (k Kind) Verified(ctx context.Context) error {
+	if k.Verify == nil {
+		return nil
+	}
+	return k.Verify(ctx)
 }
 
 // Patch sends a merge patch for one object through version.
@@ -174,6 +185,9 @@ func walk[T any](ctx context.Context, k Kind, visit func(*T) error, list lister[
 		}
 		if err != nil {
 			return k.discreet("list", err)
+		}
+		if err := k.Verified(ctx); err != nil {
+			return err
 		}
 		for i := range items {
 			if err := visit(&items[i]); err != nil {

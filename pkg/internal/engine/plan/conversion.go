@@ -2,6 +2,7 @@ package plan
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +63,14 @@ func (r route) planConversion() *converting {
 	c.holds = c.holds || len(c.Rules) > 0
 	c.record.InPlace = c.record.InPlace || slices.ContainsFunc(c.Rules, conversion.Rule.InPlace)
 	c.record.Rules = c.Rules.IDs()
+	c.resume(mark, live)
+	c.Passing = !r.Set.SkipObjects && (!c.holds || r.Set.Cutover.Immediate)
+	return c
+}
+
+// resume takes in what the stamp knows of the schema that is left behind, or else
+// what the live one shows of it.
+func (c *converting) resume(mark stamp.Stamp, live shape.Schema) {
 	open := mark.Converting
 	if open == nil {
 		open = &stamp.Departure{From: schemaID(live)}
@@ -73,22 +82,34 @@ func (r route) planConversion() *converting {
 	c.ID, c.record.ID, c.record.From, c.record.Digest = open.ID, open.ID, open.From, open.Digest
 
 	// A field that neither schema has is only a stop on a value's way.
+	goes := func(path fieldpath.Path) bool { return shape.At(c.Final, path) == nil }
 	c.sources = slices.DeleteFunc(c.sources, func(path fieldpath.Path) bool {
-		return !slices.Contains(open.Sources, path) && !slices.Contains(c.Waived, path) && (shape.At(live, path) == nil || covered(open.Fresh, path) && shape.At(final, path) == nil && c.undone == 0)
+		known := slices.Contains(open.Sources, path) || slices.Contains(c.Waived, path)
+		return !known && (shape.At(live, path) == nil || covered(open.Fresh, path) && goes(path) && c.undone == 0)
 	})
-	c.targets = slices.DeleteFunc(c.targets, func(path fieldpath.Path) bool { return shape.At(final, path) == nil })
-	c.record.Sources, c.record.Targets = union(open.Sources, c.sources), union(open.Targets, c.targets)
+	c.targets = slices.DeleteFunc(c.targets, goes)
 	for _, path := range c.targets {
 		if i := slices.IndexFunc(open.Fresh, func(fresh fieldpath.Path) bool { return fresh.Covers(path) }); i >= 0 {
-			c.Fresh = append(c.Fresh, open.Fresh[i])
+			c.Fresh = union(c.Fresh, open.Fresh[i:i+1])
 		} else if lacking := shape.Lacking(live, path); lacking != "" {
-			c.Fresh = append(c.Fresh, lacking)
+			c.Fresh = union(c.Fresh, []fieldpath.Path{lacking})
 		}
 	}
-	c.Fresh = union(c.Fresh)
-	c.record.Fresh = union(open.Fresh, c.Fresh)
-	c.Passing = !r.Set.SkipObjects && (!c.holds || r.Set.Cutover.Immediate)
-	return c
+	c.Former, c.Epoch, c.Defaults = without(open.Fresh, c.Fresh...), open.Epoch, map[fieldpath.Path]json.RawMessage{}
+	if slices.ContainsFunc(open.Sources, func(path fieldpath.Path) bool {
+		return shape.Lacking(shape.Admit(live, path), path) != shape.Lacking(live, path)
+	}) {
+		c.Epoch++
+	}
+	for _, path := range c.leaving() {
+		if was, known := open.Defaults[path]; known {
+			c.Defaults[path] = was
+		} else if field := shape.At(live, path); field != nil && field.Default != nil {
+			c.Defaults[path] = field.Default.Raw
+		}
+	}
+	c.record.Sources, c.record.Targets, c.record.Fresh = union(open.Sources, c.sources), union(open.Targets, c.targets), union(open.Fresh, c.Fresh)
+	c.record.Epoch, c.record.Defaults = c.Epoch, c.Defaults
 }
 
 func covered(patterns []fieldpath.Path, path fieldpath.Path) bool {
@@ -160,7 +181,8 @@ func (r route) recordConversion(mark *stamp.Stamp, s stop) {
 	mark.Converted = slices.Clone(last.Converted[:len(last.Converted)-c.undone])
 	if len(c.Rules)+len(c.Waived) > 0 {
 		record := c.record
-		record.To, record.Sources, record.Targets, record.Fresh = schemaID(c.Final), c.sources, c.targets, nil
+		record.To, record.Sources, record.Targets = schemaID(c.Final), c.sources, c.targets
+		record.Fresh, record.Defaults, record.Epoch = nil, nil, 0
 		mark.Converted = append(mark.Converted, record)
 		mark.Converted = mark.Converted[max(len(mark.Converted)-undoable, 0):]
 	}

@@ -1,6 +1,10 @@
 package stamp
 
-import "github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
+import (
+	"encoding/json"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
+)
 
 // Departure is what a CRD remembers of one conversion of its objects. With the
 // objects' own annotations, it is all that an undo needs.
@@ -21,8 +25,11 @@ type Departure struct {
 	// InPlace says that it replaces values.
 	InPlace bool `json:"inPlace,omitempty"`
 
-	// Stage is how far it has come, and Fresh has the fields that it has added to the
-	// schema. Both go when it ends.
-	Stage string           `json:"stage,omitempty"`
-	Fresh []fieldpath.Path `json:"fresh,omitempty"`
+	// The rest goes when it ends. Stage is how far it has come, Fresh has the fields that it
+	// has added to the schema, Defaults those that its sources had, and Epoch counts the
+	// times that somebody has taken its sources out.
+	Epoch    int                                `json:"epoch,omitempty"`
+	Stage    string                             `json:"stage,omitempty"`
+	Fresh    []fieldpath.Path                   `json:"fresh,omitempty"`
+	Defaults map[fieldpath.Path]json.RawMessage `json:"defaults,omitempty"`
 }
