@@ -107,10 +107,10 @@ func (c *Converter) begin(obj Object, goal Goal, notes Notes) (*passage, error) 
 	if p.writers, err = writersOf(p.now, c.live); err != nil {
 		return nil, err
 	}
-	if p.open = p.saved.entry(c.ID); notes.taken {
-		p.open.Wins, p.open.trace = notes.wins, notes.trace
+	if p.open = p.saved.entry(c.ID); !notes.taken {
+		notes = Notes{wins: p.open.Wins, trace: p.open.trace}
 	}
-	p.recover()
+	p.recover(notes)
 	return p, p.convert()
 }
 

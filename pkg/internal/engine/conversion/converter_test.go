@@ -104,3 +104,23 @@ func TestARemovalAfterTheCutOverStands(t *testing.T) {
 	obj := edited(t, c, nil, `{m: {a: 1, b: 2}}`, Copy, Cut)
 	wantSpec(t, edited(t, c, obj, `{o: {a: 1}}`, Close), `{o: {a: 1}}`)
 }
+
+func TestARetryLosesNothingThatTheFirstTryKnew(t *testing.T) {
+	c := conversionOf(t, `[{from: .spec.a, to: .spec.b}]`, ".spec.b")
+	converter, _ := c.Under(freeForm, true)
+	dropped := edited(t, c, nil, `{b: 2}`, Copy)
+	dropped["spec"] = Object{}
+	replaced := edited(t, c, nil, `{a: 2}`, Copy)
+	replaced["spec"] = Object{"b": int64(2)}
+	replaced["metadata"].(Object)["managedFields"] = parsed[[]any](t, `[{manager: operator, operation: Update, fieldsV1: {"f:metadata": {"f:finalizers": {}}}}]`)
+	for _, obj := range []Object{dropped, replaced} {
+		var notes Notes
+		for range 2 {
+			next, err := converter.Next(obj, Close, &notes)
+			if err != nil || next == nil {
+				t.Fatalf("got %v, %v", next, err)
+			}
+			wantSpec(t, next, `{b: 2}`)
+		}
+	}
+}

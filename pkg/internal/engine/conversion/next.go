@@ -19,7 +19,7 @@ func (c *Converter) Next(obj Object, goal Goal, notes *Notes) (Object, error) {
 	if goal == Close && c.status && !equal(content["status"], p.now["status"]) {
 		return c.Next(obj, Cut, notes) // What the status needs of the annotation has to outlast its write.
 	}
-	*notes = Notes{true, p.recordedWins(), p.trace(groups)}
+	*notes = Notes{true, p.recordedWins(Copy), p.trace(groups)}
 	record.Owed = p.writers.handOver(content, groups, p.saved.Owed, goal, c.Passing)
 	if err := record.writeTo(content); err != nil || equal(content, obj) {
 		return nil, err
@@ -109,14 +109,14 @@ func (p *passage) aim() (content Object, record saved, groups []group) {
 			open.Edits = append(open.Edits, edit{{Path: addressOf(at, p.old, p.old, p.live.Schema), Wrote: []string{hash(at.get(p.now))}, Made: len(at) - 2}})
 		}
 	}
-	open.Wins = p.recordedWins()
+	open.Wins = p.recordedWins(p.goal)
 	if len(open.Edits)+len(open.Wins) == 0 {
 		return content, record, groups
 	}
 	// Who has written is not worth a write by itself, unless an apply would later be
 	// taken for the one that removed a value which only this entry has.
 	open.trace = p.open.trace
-	last := p.latest("")
+	last := p.latest("", open.trace)
 	outdated := p.goal == Copy && len(open.Wins)+len(p.cut) > 0 && last != nil && last.declarative()
 	if outdated || !equal(content, p.now) || !bytes.Equal(encode(open), encode(p.open)) {
 		open.trace = p.trace(groups)

@@ -30,11 +30,11 @@ type stray struct {
 }
 
 // recover works out old, and what other writers have done since the last write.
-func (p *passage) recover() {
+func (p *passage) recover(notes Notes) {
 	p.old = runtime.DeepCopyJSON(p.now)
 	edits := p.sight()
 	all := slices.Concat(edits...)
-	p.recallWins(all)
+	p.recallWins(notes, all)
 	p.refresh(edits, all)
 	all = slices.Concat(edits...)
 
@@ -145,7 +145,7 @@ func (p *passage) outgrown(e, all []sighting, adopted bool) bool {
 		case s.at == nil || s.Unsaved:
 			return true
 		case s.adds():
-			return !s.set && !s.wrote(nil, false) && (p.undeclared(s.at) || !p.putByOldTypes(all, s.at))
+			return !s.set && !s.wrote(nil, false) && (p.undeclared(s.at, p.open.trace) || !p.putByOldTypes(all, s.at))
 		case s.removes():
 			return !s.at.standing(p.now)
 		}

@@ -82,10 +82,10 @@ func (p *passage) subresource(at Location) string {
 }
 
 // latest returns the last of the others to have written through a subresource since
-// the trace was made, or nil. An update that only removes fields does not show.
-func (p *passage) latest(subresource string) (last *manager) {
+// a trace was made, or nil. An update that only removes fields does not show.
+func (p *passage) latest(subresource string, since trace) (last *manager) {
 	for i, m := range p.writers.managers {
-		if m.own() || m.Subresource != subresource || slices.Contains(p.open.Seen, p.writers.markOf(m)) {
+		if m.own() || m.Subresource != subresource || slices.Contains(since.Seen, p.writers.markOf(m)) {
 			continue
 		}
 		if last == nil || last.Time.Before(m.Time) || last.Time.Equal(m.Time) && !m.declarative() {
@@ -97,9 +97,9 @@ func (p *passage) latest(subresource string) (last *manager) {
 
 // undeclared reports whether a new field is missing since it has left the manifest
 // that had it.
-func (p *passage) undeclared(at Location) bool {
-	last := p.latest(p.subresource(at))
-	return last != nil && last.declarative() && slices.Contains(p.open.Applied, mark(last.Manager, at.path()))
+func (p *passage) undeclared(at Location, since trace) bool {
+	last := p.latest(p.subresource(at), since)
+	return last != nil && last.declarative() && slices.Contains(since.Applied, mark(last.Manager, at.path()))
 }
 
 // putByNewTypes reports whether a client that lacks the old fields seems to have
@@ -118,7 +118,7 @@ func (p *passage) putByNewTypes(all []sighting, subresource string) bool {
 			copied = true
 		}
 	}
-	last := p.latest(subresource)
+	last := p.latest(subresource, p.open.trace)
 	if !copied || last != nil && last.declarative() {
 		return false
 	}

@@ -36,15 +36,15 @@ func (p *passage) win(at Location, value any, known bool) {
 }
 
 // recallWins puts back what a client with the old types has dropped.
-func (p *passage) recallWins(all []sighting) {
-	for _, w := range p.open.Wins {
+func (p *passage) recallWins(notes Notes, all []sighting) {
+	for _, w := range notes.wins {
 		at, _ := w.Path.resolve(p.now)
 		if at == nil {
 			continue
 		}
 		value, set := at.get(p.now)
 		if !set || !equal(value, decode(w.Value)) && p.refilled(all, at, value) {
-			if value = decode(w.Value); p.undeclared(at) || !at.set(p.old, value) {
+			if value = decode(w.Value); p.undeclared(at, notes.trace) || !at.set(p.old, value) {
 				continue
 			}
 		}
@@ -110,11 +110,11 @@ func (p *passage) overlay(obj Object) Object {
 	return obj
 }
 
-// recordedWins returns those that the annotation is to keep. One in a field that the
+// recordedWins returns those that the annotation is to keep at a goal. One in a field that the
 // old types have is in no danger.
-func (p *passage) recordedWins() (wins []win) {
+func (p *passage) recordedWins(goal Goal) (wins []win) {
 	for _, w := range p.wins {
-		if p.fresh(w.at) && (p.goal == Copy || p.goal == Cut && (w.known || w.overrides)) {
+		if p.fresh(w.at) && (goal == Copy || goal == Cut && (w.known || w.overrides)) {
 			wins = append(wins, win{w.address, encode(w.value)})
 		}
 	}
