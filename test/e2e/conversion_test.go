@@ -110,7 +110,8 @@ func TestAConversionAndItsRollbackEachWaitForTheirOwnApproval(t *testing.T) {
 	s.commit("Add the rule", s.renaming(renameRule))
 	held := all([]check{m.inHold(s), s.established(), s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Held: 1, AwaitingCutover: 1})})
 	s.eventually(s.at(s.head), held, s.metric(1, "crdfleet_set_awaiting_cutover", "set", s.name), s.metric(1, "crdfleet_set_stage_crds", "set", s.name, "stage", "Hold"))
-	s.consistently(held, m.unwritten(time.Now()))
+	// Asking for its rights is the only create that the hub may send.
+	s.consistently(held, m.none(m.server, harness.Filter{User: m.user.Name, Verbs: []string{"update", "patch", "delete"}, DryRun: new(false), Since: time.Now()}))
 	if out := s.run("status"); !strings.Contains(out, "stage Hold") || !strings.Contains(out, "\n  crdfleet approve "+s.name+" --cutover --revision ") {
 		t.Errorf("the status lacks the stage or the command:\n%s", out)
 	}
