@@ -119,16 +119,13 @@ func TestAConversionAndItsRollbackEachWaitForTheirOwnApproval(t *testing.T) {
 	s.eventually(s.ready(), m.has(s.tinted()), m.shaped(newShape), m.reached("Expand", "Hold", "Cut over", "Fence"))
 
 	s.run("rollback")
-	last := s.head
-	s.head = first
 	s.eventually(s.at(first), held)
 	s.run("approve", "--cutover")
-	s.eventually(s.ready(), m.has(s.widget(withColour)), m.shaped(oldShape), m.discreet())
+	s.eventually(m.in(s, v1alpha1.StateSynced), m.has(s.widget(withColour)), m.shaped(oldShape), m.discreet())
 
 	// The approval is for the revision that the hub is about to take up.
 	s.run("resume")
 	s.run("approve", "--cutover")
-	s.head = last
 	s.eventually(s.ready(), m.shaped(newShape))
 }
 

@@ -13,12 +13,12 @@ const (
 	// AnnotationApprovePrefix is followed by a wave's name. On a CRDSet, it holds
 	// the digest of the one revision that is approved for that wave.
 	AnnotationApprovePrefix = "crdfleet.io/approve-"
-	// AnnotationCutover, on a CRDSet, holds the number and the digest of the one
+	// AnnotationCutover holds, on a CRDSet, the number and the digest of the one
 	// revision whose cut-over is approved, as in 7/sha256:….
 	AnnotationCutover = "crdfleet.io/cutover"
 	// AnnotationSync makes the hub poll a CRDSet's source whenever its value changes.
 	AnnotationSync = "crdfleet.io/sync"
-	// AnnotationSaved, on an object of a member, holds the values that conversions
+	// AnnotationSaved holds, on an object of a member, the values that conversions
 	// have replaced.
 	AnnotationSaved = "crdfleet.io/saved"
 	// AnnotationChangeCause says why a revision was made. It is read from the
