@@ -32,11 +32,13 @@ type demo struct {
 	// dir is where the commands run. It holds the kubeconfigs.
 	dir         string
 	first, next release
-	harm        harm
+	rename      rename
 
 	servers map[string]*harness.Server
 	hub     *harness.Hub
 	git     *gitserver.Server
+	// head is the release that Git has.
+	head release
 }
 
 // newDemo checks its inputs before anything slow is started.
@@ -52,7 +54,7 @@ func newDemo(binary, crds string) (*demo, error) {
 	if d.first, d.next, err = releases(crds); err != nil {
 		return nil, err
 	}
-	if d.harm, err = harmfulCommit(d.first, d.next, crds != ""); err != nil {
+	if d.rename, err = newRename(crds != ""); err != nil {
 		return nil, err
 	}
 	assets, err := harness.Assets("")

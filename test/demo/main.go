@@ -23,8 +23,8 @@ var scenes = []struct {
 	{"Say which CRDs go where", (*demo).createSet},
 	{"A commit arrives", (*demo).pushCommit},
 	{"Drift heals", (*demo).healDrift},
-	{"A harmful commit is stopped", (*demo).stopHarm},
 	{"An API version is retired", (*demo).retireVersion},
+	{"A release is blocked, converted and rolled back", (*demo).renameField},
 }
 
 func main() {
@@ -65,6 +65,6 @@ func run(binary, crds string, keep bool) error {
 		return nil
 	}
 	heading("Done")
-	say("The fleet converged, followed a commit, healed a drift, stopped a harmful commit and retired an API version. To look around it yourself, run: make demo KEEP=1")
+	say("The fleet converged, followed a commit, healed a drift, retired an API version, and took an object through a breaking release and back. To look around it yourself, run: make demo KEEP=1")
 	return d.hub.Stop()
 }

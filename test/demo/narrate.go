@@ -39,15 +39,20 @@ func quote(text string) {
 // argument in a command may hold a space.
 func (d *demo) show(ctx context.Context, commands ...string) error {
 	for _, command := range commands {
-		words := strings.Fields(command)
-		fmt.Printf("\n  $ %s\n", shellQuote(words))
-		out, err := d.run(ctx, words...)
-		quote(out)
-		if err != nil {
+		if _, err := d.showOne(ctx, command); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// showOne is show for one command, and also returns its output.
+func (d *demo) showOne(ctx context.Context, command string) (string, error) {
+	words := strings.Fields(command)
+	fmt.Printf("\n  $ %s\n", shellQuote(words))
+	out, err := d.run(ctx, words...)
+	quote(out)
+	return out, err
 }
 
 // run runs crdfleet or kubectl and returns its stdout.

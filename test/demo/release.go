@@ -23,6 +23,10 @@ const (
 	greetingGroup = "demo.example.com"
 )
 
+func greetingCRD(field string) []byte {
+	return harness.YAML(harness.CRD(greetingGroup, "Greeting", harness.WithField(field, "string")))
+}
+
 // release is the content of one commit.
 type release struct {
 	subject string
@@ -30,29 +34,37 @@ type release struct {
 	bundle  *manifest.Bundle
 }
 
-// releases returns the two commits that the demo makes: the two releases of the
+// releases returns the first two commits that the demo makes: two releases of the
 // examples or, given a folder, that folder and then one more CRD.
 func releases(folder string) (first, next release, err error) {
 	if folder != "" {
 		if first, err = readRelease("Import "+filepath.Base(folder), folder); err != nil {
 			return first, next, err
 		}
-		files := maps.Clone(first.files)
-		files[greetingFile] = harness.YAML(harness.CRD(greetingGroup, "Greeting", harness.WithField("language", "string")))
-		next, err = newRelease("Add the Greeting CRD", files)
+		next, err = first.with("Add the Greeting CRD", greetingFile, greetingCRD("language"))
 		return first, next, err
 	}
 
+	if first, err = exampleRelease("Release v1.0.0", "v1.0.0"); err != nil {
+		return first, next, err
+	}
+	next, err = exampleRelease("Release v1.1.0: read replicas and restores", "v1.1.0")
+	return first, next, err
+}
+
+func exampleRelease(subject, version string) (release, error) {
 	root, err := harness.Root()
 	if err != nil {
-		return first, next, err
+		return release{}, err
 	}
-	examples := filepath.Join(root, "manifests", "examples", "crds")
-	if first, err = readRelease("Release v1.0.0", filepath.Join(examples, "v1.0.0")); err != nil {
-		return first, next, err
-	}
-	next, err = readRelease("Release v1.1.0: read replicas and restores", filepath.Join(examples, "v1.1.0"))
-	return first, next, err
+	return readRelease(subject, filepath.Join(root, "manifests", "examples", "crds", version))
+}
+
+// with returns the release that adds or replaces one file.
+func (r release) with(subject, name string, data []byte) (release, error) {
+	files := maps.Clone(r.files)
+	files[name] = data
+	return newRelease(subject, files)
 }
 
 func readRelease(subject, folder string) (release, error) {

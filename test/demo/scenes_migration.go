@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,7 @@ import (
 
 const (
 	// settleFlag is safe here because nothing else writes the demo's objects.
-	settleFlag = "--migration-settle=2s"
+	settleFlag = "--migration-settle=1s"
 
 	ticketCRD  = "tickets." + greetingGroup
 	ticketFile = repositoryPath + "/crdfleet-demo-tickets.yaml"
@@ -67,14 +66,12 @@ func (d *demo) retireVersion(ctx context.Context) error {
 
 // withTickets adds the Ticket CRD, with one version, to the newest release.
 func (d *demo) withTickets(subject, version string) (release, error) {
-	files := maps.Clone(d.next.files)
-	files[ticketFile] = harness.YAML(harness.CRD(greetingGroup, "Ticket", harness.WithVersions(version)))
-	return newRelease(subject, files)
+	return d.head.with(subject, ticketFile, harness.YAML(harness.CRD(greetingGroup, "Ticket", harness.WithVersions(version))))
 }
 
 // land commits r and waits for the fleet to follow.
 func (d *demo) land(ctx context.Context, r release, outcome string) error {
-	if _, err := d.git.Commit(r.subject, r.files); err != nil {
+	if _, err := d.commit(r); err != nil {
 		return err
 	}
 	return await(ctx, outcome, d.syncedAt(r))

@@ -22,7 +22,7 @@ metadata:
   name: %s
 spec:
   source:
-    interval: 2s
+    interval: 1s
     git: {url: %q, ref: main, path: %s}
   clusterSelector:
     matchLabels: {env: prod}
@@ -32,7 +32,7 @@ func (d *demo) createSet(ctx context.Context) (err error) {
 	if d.git, err = gitserver.New(gitserver.Options{}); err != nil {
 		return err
 	}
-	if _, err := d.git.Commit(d.first.subject, d.first.files); err != nil {
+	if _, err := d.commit(d.first); err != nil {
 		return err
 	}
 	say("A local Git repository holds %d CRDs. A CRDSet names it, and picks clusters by label:", len(d.first.bundle.CRDs()))
@@ -51,8 +51,13 @@ func (d *demo) createSet(ctx context.Context) (err error) {
 	return d.show(ctx, "crdfleet status", "kubectl --context "+members[0]+" get crds")
 }
 
+func (d *demo) commit(r release) (hash string, err error) {
+	d.head = r
+	return d.git.Commit(r.subject, r.files)
+}
+
 func (d *demo) pushCommit(ctx context.Context) error {
-	commit, err := d.git.Commit(d.next.subject, d.next.files)
+	commit, err := d.commit(d.next)
 	if err != nil {
 		return err
 	}
