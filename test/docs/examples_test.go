@@ -25,6 +25,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/manifests"
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
@@ -65,6 +66,12 @@ func TestAServerAcceptsTheExamples(t *testing.T) {
 			if object == nil || slices.Contains(otherTools, object.GroupVersionKind().Group) {
 				continue
 			}
+			if object.GetKind() == v1alpha1.KindConversion {
+				if err := loadRules(object); err != nil {
+					t.Errorf("%v: %v", example, err)
+				}
+				continue
+			}
 			if name := object.GetNamespace(); name != "" {
 				check(t, client.IgnoreAlreadyExists(server.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
 			} else {
@@ -77,6 +84,20 @@ func TestAServerAcceptsTheExamples(t *testing.T) {
 		}
 	}
 	wantSome(t, accepted, "objects")
+}
+
+// loadRules reads a Conversion, which no server has, beside a CRD that can hold any field.
+func loadRules(conversion *unstructured.Unstructured) error {
+	plural, group, _ := strings.Cut(conversion.GetName(), ".")
+	crd, err := manifest.Definition{Group: group, Kind: "Example", Plural: plural, Versions: []manifest.DefinitionVersion{{Name: "v1"}}}.CRD()
+	if err != nil {
+		return err
+	}
+	rules, err := conversion.MarshalJSON()
+	if err == nil {
+		_, err = manifest.Parse(manifest.File{Name: "crd", Data: harness.YAML(crd)}, manifest.File{Name: "rules", Data: rules})
+	}
+	return err
 }
 
 func TestTheJSONExamplesParse(t *testing.T) {

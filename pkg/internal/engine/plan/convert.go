@@ -51,10 +51,10 @@ func (c Convert) After(p Progress) Progress {
 }
 
 func (c Convert) String() string {
-	switch {
-	case c.Goal == conversion.Copy:
+	switch c.Goal {
+	case conversion.Copy:
 		return "Copy: give each object its new fields, and keep the old"
-	case c.Goal == conversion.Close:
+	case conversion.Close:
 		return "Fence: make a last sweep, which converts what has slipped in"
 	}
 	text := "Cut over: take the old fields out of each object, and hand the new ones to their owners"

@@ -87,6 +87,8 @@ func (w Write) String() string {
 		return "create the CRD"
 	case w.action == ActionNone && w.adopts && w.Stage != Expand:
 		return "label the CRD as part of set " + stamp.Read(&w.crd.ObjectMeta).Set
+	case w.action == ActionNone && w.Stage == Hold && stamp.Read(&w.crd.ObjectMeta).Converting != nil:
+		return "Hold: note in the CRD's stamp that objects have both shapes"
 	case w.action == ActionNone:
 		return string(w.Stage) + ": note it in the CRD's stamp"
 	case len(parts) > 0:
