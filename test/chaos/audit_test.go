@@ -21,6 +21,7 @@ import (
 // What an audit can object to.
 var (
 	errLost           = errors.New("an acknowledged write is lost")
+	errPaint          = errors.New("an acknowledged write is lost in a conversion")
 	errRemovedVersion = errors.New("an object depends on a removed version")
 	errUnreadable     = errors.New("objects cannot be read")
 	errApply          = errors.New("server-side apply is broken")
@@ -42,12 +43,12 @@ func (m *member) audit(t *testing.T) error {
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	crd, stored := m.crd(t), m.stored(t)
-	objections := []error{m.writer.compare(stored), inKnownVersions(crd, stored)}
+	objections := []error{m.writer.compare(stored), m.writer.painter.compare(crd, stored), inKnownVersions(crd, stored)}
 	served := servedVersions(crd)
 	for _, version := range served {
-		objections = append(objections, readable(ctx, m.widgets(objects, version), len(stored)))
+		objections = append(objections, readable(ctx, m.widgets(objects, version.Name), len(stored)))
 	}
-	return errors.Join(append(objections, m.stillOwned(ctx, objects, served[0], stored))...)
+	return errors.Join(append(objections, m.stillOwned(ctx, objects, served[0].Name, stored))...)
 }
 
 func (m *member) crd(t *testing.T) *apiextensionsv1.CustomResourceDefinition {

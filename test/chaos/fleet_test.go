@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,9 @@ type fleet struct {
 	git     *gitserver.Server
 	head    string
 	release release
+	heading atomic.Pointer[heading]
+	// holding says that conversions are to wait in Hold.
+	holding bool
 }
 
 type member struct {
@@ -47,6 +51,7 @@ type member struct {
 	proxy        *harness.Proxy
 	secret       *corev1.Secret
 	writer       *writer
+	heading      *atomic.Pointer[heading]
 	// values are what its first objects have in field. Later ones are no different.
 	values []string
 }
@@ -54,11 +59,14 @@ type member struct {
 // newFleet returns a fleet that is in sync at the first release, and has objects.
 func newFleet(t *testing.T, seed uint64) *fleet {
 	f := &fleet{t: t, name: harness.Name(t), group: harness.Group(t), home: harness.Shared(t, 0)}
+	f.heading.Store(&heading{shape: firstRelease.shape})
 	f.install()
 	for i, field := range memberFields {
-		m := &member{field: field, group: f.group, server: harness.Shared(t, i)}
-		m.writer = newWriter(t, m, seed, uint64(i))
-		f.join(m)
+		m := &member{field: field, group: f.group, server: harness.Shared(t, i), heading: &f.heading}
+		// Nothing on the second member is written in the new shape, so it needs no rule to go back.
+		m.writer = newWriter(t, m, seed, uint64(i), [][]shape{{colour, tint}, {colour}}[i])
+		// In Hold the hub watches one member's objects, and has to poll the other's.
+		f.join(m, [][]string{{"list", "patch", "watch"}, {"list", "patch"}}[(seed+uint64(i))%2])
 	}
 	f.publish()
 	f.homeProxy = harness.NewProxy(t, f.home.Access)
@@ -83,8 +91,8 @@ func (f *fleet) install() {
 	f.t.Cleanup(func() { must(f.t, f.home.Client.DeleteAllOf(context.Background(), &v1alpha1.ManagedCluster{})) })
 }
 
-func (f *fleet) join(m *member) {
-	m.user = m.server.NewUser(f.t, harness.ManageCRDs, harness.Rule(f.group, "*", "list", "patch"))
+func (f *fleet) join(m *member, verbs []string) {
+	m.user = m.server.NewUser(f.t, harness.ManageCRDs, harness.Rule(f.group, "*", verbs...))
 	m.proxy = harness.NewProxy(f.t, m.user.Access)
 	m.secret = &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: m.field, Labels: map[string]string{v1alpha1.LabelCluster: "true", "fleet": f.name}},
@@ -99,7 +107,7 @@ func (f *fleet) publish() {
 	f.git, err = gitserver.New(gitserver.Options{})
 	must(f.t, err)
 	f.t.Cleanup(f.git.Close)
-	f.commit(release{version: 1})
+	f.commit(firstRelease)
 	f.create(&v1alpha1.CRDSet{
 		ObjectMeta: metav1.ObjectMeta{Name: f.name},
 		Spec: v1alpha1.CRDSetSpec{
@@ -125,7 +133,10 @@ func (f *fleet) create(object client.Object) {
 }
 
 func (f *fleet) commit(r release) {
-	head, err := f.git.Commit(fmt.Sprintf("Release %+v", r), map[string][]byte{"crds/widgets.yaml": harness.YAML(r.crd(f.group))})
+	if last := f.heading.Load(); last.shape != r.shape {
+		f.heading.Store(&heading{r.shape, last.turns + 1})
+	}
+	head, err := f.git.Commit(fmt.Sprintf("Release %+v", r), r.files(f.group))
 	must(f.t, err)
 	f.head, f.release = head, r
 }

@@ -33,33 +33,51 @@ func (m *member) harm(version apiextensionsv1.CustomResourceDefinitionVersion) v
 	return ""
 }
 
-// verdicts holds once every member has the newest commit, or is blocked from it
-// for the reason that the oracle gives.
+// verdicts holds once every member has the newest commit, waits in Hold as it was
+// told to, or is blocked from it for a reason that the oracle gives.
 func (f *fleet) verdicts() error {
-	want := f.release.crd(f.group)
 	for _, m := range f.members {
-		rule, state := m.harm(want.Spec.Versions[0]), v1alpha1.StateSynced
-		if rule != "" {
-			state = v1alpha1.StateBlocked
-		}
-		if err := f.reached(m, state); err != nil {
+		if err := f.verdict(m); err != nil {
 			return err
-		}
-		live := m.crd(f.t)
-		if rule == "" {
-			if !equality.Semantic.DeepEqual(live.Spec.Versions, want.Spec.Versions) || len(live.Status.StoredVersions) != 1 {
-				return fmt.Errorf("%w: %s is Synced, but has %+v and stores %v", errWrongState, m.field, live.Spec.Versions, live.Status.StoredVersions)
-			}
-			continue
-		}
-		entry := f.entry(m)
-		if len(entry.Attention) != 1 || !slices.ContainsFunc(entry.Attention[0].Findings, func(finding v1alpha1.Finding) bool {
-			return finding.Rule == rule && finding.Severity == v1alpha1.SeverityBlocker && finding.Path == ".spec."+m.field
-		}) {
-			return fmt.Errorf("%w: %s is not blocked by %s: %+v", errWrongState, m.field, rule, entry)
 		}
 	}
 	return f.unharmed()
+}
+
+func (f *fleet) verdict(m *member) error {
+	want := f.release.crd(f.group)
+	if rule := m.harm(want.Spec.Versions[0]); rule != "" {
+		return f.blocked(m, rule, m.field)
+	}
+	// Later edits may have replaced all those in the new shape, so a block is not required
+	// here. If one is missing where it was needed, the painter objects.
+	if f.release.shape == colour && f.release.rule == "" && m.writer.painter.tinted.Load() && f.blocked(m, v1alpha1.RuleDataLoss, string(tint)) == nil {
+		return nil
+	}
+	if f.holding && f.reached(m, v1alpha1.StateHeld) == nil && f.entry(m).CRDs.AwaitingCutover == 1 {
+		return nil
+	}
+	if err := f.reached(m, v1alpha1.StateSynced); err != nil {
+		return err
+	}
+	if live := m.crd(f.t); !equality.Semantic.DeepEqual(live.Spec.Versions, want.Spec.Versions) || len(live.Status.StoredVersions) != 1 {
+		return fmt.Errorf("%w: %s is Synced, but has %+v and stores %v", errWrongState, m.field, live.Spec.Versions, live.Status.StoredVersions)
+	}
+	return nil
+}
+
+// blocked holds while a rule keeps the newest commit from the member, for a field of the spec.
+func (f *fleet) blocked(m *member, rule v1alpha1.Rule, field string) error {
+	if err := f.reached(m, v1alpha1.StateBlocked); err != nil {
+		return err
+	}
+	entry := f.entry(m)
+	if len(entry.Attention) != 1 || !slices.ContainsFunc(entry.Attention[0].Findings, func(finding v1alpha1.Finding) bool {
+		return finding.Rule == rule && finding.Severity == v1alpha1.SeverityBlocker && finding.Path == ".spec."+field
+	}) {
+		return fmt.Errorf("%w: %s is not blocked by %s: %+v", errWrongState, m.field, rule, entry)
+	}
+	return nil
 }
 
 // unharmed holds as long as no harmful commit has reached a member. The next commit

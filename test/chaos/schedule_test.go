@@ -24,10 +24,16 @@ type release struct {
 	extra int
 	// dropped is a field that is left out, and narrowed one that gets too short for its values.
 	dropped, narrowed string
+	// shape is the one that its widgets have, and rule leads there unless it is empty.
+	shape shape
+	rule  string
 }
 
+var firstRelease = release{version: 1, shape: colour}
+
 func (r release) crd(group string) *apiextensionsv1.CustomResourceDefinition {
-	crd := harness.CRD(group, "Widget", harness.WithVersions(fmt.Sprint("v", r.version)), harness.WithField(fmt.Sprint("extra", r.extra), "string"))
+	crd := harness.CRD(group, "Widget", harness.WithVersions(fmt.Sprint("v", r.version)),
+		harness.WithField(fmt.Sprint("extra", r.extra), "string"), harness.WithField(string(r.shape), "string"))
 	spec := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties
 	spec["marks"] = apiextensionsv1.JSONSchemaProps{
 		Type:                 "object",
@@ -60,7 +66,7 @@ const (
 var changes = []change{noChange, noChange, harmless, dropField, narrowField, retire, retire, retireLossily}
 
 func (r release) after(c change, field string) release {
-	next := release{version: r.version, extra: r.extra + 1}
+	next := release{version: r.version, extra: r.extra + 1, shape: r.shape, rule: r.rule}
 	switch c {
 	case noChange:
 		return r
@@ -79,7 +85,10 @@ func (r release) after(c change, field string) release {
 
 // A round is a commit, a lead, a fault that lasts a while, and a calm.
 type round struct {
-	change  change
+	change change
+	step   step
+	// patient says that it waits until the members have come to rest, and so overtakes nothing.
+	patient bool
 	release release
 	fault   fault
 	// target indexes the members. One past them is the hub's own cluster.
@@ -88,19 +97,19 @@ type round struct {
 }
 
 func (r round) String() string {
-	return fmt.Sprintf("%s %+v; after %v, %s (cluster %d, %v)", r.change, r.release, r.lead, r.fault, r.target, r.lasts)
+	return fmt.Sprintf("%s, %s %+v; after %v, %s (cluster %d, %v)", r.change, r.step, r.release, r.lead, r.fault, r.target, r.lasts)
 }
 
 func schedule(seed uint64, length time.Duration) []round {
 	random := rand.New(rand.NewPCG(seed, 0))
 	upTo := func(ms int) time.Duration { return time.Duration(random.IntN(ms)) * time.Millisecond }
-	nextChange, nextFault := deck(random, changes), deck(random, faults)
+	nextChange, nextFault, nextStep := deck(random, changes), deck(random, faults), course(random)
 	var rounds []round
-	current := release{version: 1}
+	current := firstRelease
 	for elapsed := time.Duration(0); elapsed < length; {
-		r := round{change: nextChange(), fault: nextFault(), lead: upTo(1500), lasts: 300*time.Millisecond + upTo(1200), calm: upTo(2000)}
-		current = current.after(r.change, memberFields[random.IntN(len(memberFields))])
-		r.release = current
+		r := round{change: nextChange(), step: nextStep(), fault: nextFault(), lead: upTo(1500), lasts: 300*time.Millisecond + upTo(1200), calm: upTo(2000)}
+		current = current.after(r.change, memberFields[random.IntN(len(memberFields))]).taking(r.step)
+		r.release, r.patient = current, r.step != noStep && r.step != convert && random.IntN(4) > 0
 		// A new process forgets its leaks, so the last one has to live through some faults.
 		if r.fault == killHub && elapsed > length/2 {
 			r.fault = cut
@@ -135,6 +144,11 @@ func TestTheDefaultScheduleIsFixedAndHasEverything(t *testing.T) {
 	for _, c := range changes {
 		if !slices.ContainsFunc(rounds, func(r round) bool { return r.change == c }) {
 			t.Errorf("no round has %q", c)
+		}
+	}
+	for _, s := range []step{convert, cutOver, rollBack} {
+		if !slices.ContainsFunc(rounds, func(r round) bool { return r.step == s }) {
+			t.Errorf("no round has %q", s)
 		}
 	}
 	for _, f := range faults {

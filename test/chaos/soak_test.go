@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	defaultSeed     = 55
+	defaultSeed     = 136888
 	defaultDuration = 20 * time.Second
 )
 
@@ -42,8 +42,12 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	stopWriters := f.startWriters()
 	began, commits, rounds := time.Now(), 0, schedule(seed, *duration)
 	for _, r := range rounds {
+		if r.patient {
+			harness.Eventually(t, f.verdicts)
+		}
 		t.Logf("%5.1fs %v", time.Since(began).Seconds(), r)
-		if r.change != noChange {
+		f.steer(r.step)
+		if r.release != f.release {
 			f.commit(r.release)
 			commits++
 		}
@@ -63,9 +67,17 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	}
 
 	// Whatever state the faults left a blocked member in, it has a way out.
-	f.commit(release{version: f.release.version, extra: f.release.extra + 1})
+	mended := f.release.after(harmless, "")
+	if mended.shape == colour {
+		mended = mended.taking(giveRules)
+	}
+	f.steer(cutOver)
+	f.commit(mended)
 	harness.Eventually(t, f.verdicts)
 	must(t, f.audit())
+	if seed == defaultSeed && *duration == defaultDuration {
+		f.requireThereAndBack(t)
+	}
 	t.Logf("%5.1fs mended and in sync, with %d goroutines in the hub", time.Since(began).Seconds(), f.goroutines())
 
 	harness.Eventually(t, func() error {
@@ -77,7 +89,7 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 	t.Logf("%d commits, %d faults; goroutines: %d before, %d after", commits, len(rounds), baseline, f.fewestGoroutines())
 }
 
-// A hub that is shown no objects has neither its live check nor its migration.
+// A hub that is shown no objects has no live check, no migration and no conversion.
 func TestTheSoakNoticesAHubWithoutSafeguards(t *testing.T) {
 	f := newFleet(t, defaultSeed)
 	m := f.members[0]
@@ -95,9 +107,12 @@ func TestTheSoakNoticesAHubWithoutSafeguards(t *testing.T) {
 		}
 	}
 
-	deliver(release{version: 1, dropped: m.field})
+	harmful := firstRelease.after(dropField, m.field).taking(convert)
+	f.steer(cutOver)
+	deliver(harmful)
 	objects(f.verdicts(), errWrongState)
 	objects(f.unharmed(), errHarmed)
+	objects(m.writer.painter.compare(m.crd(t), m.stored(t)), errPaint)
 	// A dropped field leaves etcd with the next write.
 	harness.Eventually(t, func() error {
 		_ = m.writer.write(t.Context()) // Only its effect matters.
@@ -106,7 +121,7 @@ func TestTheSoakNoticesAHubWithoutSafeguards(t *testing.T) {
 		}
 		return nil
 	})
-	deliver(release{version: 2})
+	deliver(harmful.after(retire, ""))
 	objects(m.audit(t), errLost, errRemovedVersion, errUnreadable, errApply)
 }
 

@@ -1,7 +1,9 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -18,21 +20,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+const widgetPrefix = "widget-"
+
 // The writer's two field managers.
 const (
 	updater = "updater"
 	applier = "applier"
 )
 
-// A writer is a member's workload. Each write adds a mark of its own to an
-// object, so a later write cannot hide the loss of an earlier one.
+// A writer is a member's workload. Each write that is not its painter's adds a mark
+// of its own to an object, so a later write cannot hide the loss of an earlier one.
 //
 // It keeps to what crdfleet promises to protect: its field is in use before any
 // check, and the server gives up on its requests well within the settling time.
 type writer struct {
-	member *member
-	client dynamic.Interface
-	random *rand.Rand
+	member  *member
+	client  dynamic.Interface
+	random  *rand.Rand
+	painter *painter
 
 	ledger map[string][]*mark
 	// names are the objects that are known to exist.
@@ -48,16 +53,20 @@ type mark struct {
 	acknowledged bool
 }
 
-func newWriter(t *testing.T, m *member, seed, stream uint64) *writer {
+func newWriter(t *testing.T, m *member, seed, stream uint64, shapes []shape) *writer {
 	config := rest.CopyConfig(m.server.Config)
-	config.Timeout, config.QPS = settle/2, -1
+	config.Timeout, config.QPS, config.WarningHandlerWithContext = settle/2, -1, rest.NoWarnings{}
 	objects, err := dynamic.NewForConfig(config)
 	must(t, err)
-	return &writer{member: m, client: objects, random: rand.New(rand.NewPCG(seed, 1+stream)), ledger: map[string][]*mark{}, versions: map[string]bool{}}
+	random := rand.New(rand.NewPCG(seed, 1+stream))
+	return &writer{
+		member: m, client: objects, random: random, ledger: map[string][]*mark{}, versions: map[string]bool{},
+		painter: &painter{member: m, random: random, shapes: shapes, finishes: map[string]finish{}, diary: map[string][]string{}, inBoth: map[string]int{}},
+	}
 }
 
 func (w *writer) String() string {
-	return fmt.Sprintf("%d of %d writes acknowledged, to %d objects through %d versions", w.acknowledged, w.attempts, len(w.names), len(w.versions))
+	return fmt.Sprintf("%d of %d marks acknowledged, on %d objects through %d versions; %v", w.acknowledged, w.attempts, len(w.names), len(w.versions), w.painter)
 }
 
 func (w *writer) run(ctx context.Context) {
@@ -69,25 +78,35 @@ func (w *writer) run(ctx context.Context) {
 
 // write creates or changes one object, through any version that is served.
 func (w *writer) write(ctx context.Context) error {
+	// What the CRD shows has to be true still when the write arrives.
+	ctx, cancel := context.WithTimeout(ctx, settle/2)
+	defer cancel()
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := w.member.server.Client.Get(ctx, client.ObjectKey{Name: "widgets." + w.member.group}, crd); err != nil {
 		return err
 	}
+	w.painter.observe(crd)
 	served := servedVersions(crd)
 	version := served[w.random.IntN(len(served))]
-	widgets := w.member.widgets(w.client, version)
+	widgets := w.member.widgets(w.client, version.Name)
 
-	object := w.member.widget(version, fmt.Sprint("widget-", w.attempts))
-	isNew := len(w.names) < firstObjects || w.random.IntN(12) == 0
+	object := w.member.widget(version.Name, fmt.Sprint(widgetPrefix, w.attempts))
+	isNew := len(w.names) < firstObjects || w.random.IntN(24) == 0
 	var err error
 	if isNew {
 		// Only now is the field set: stating it again would mend its loss.
-		err = unstructured.SetNestedField(object.Object, object.GetName(), "spec", w.member.field)
+		err = errors.Join(unstructured.SetNestedField(object.Object, object.GetName(), "spec", w.member.field), w.painter.prime(version, object))
 	} else {
 		object, err = widgets.Get(ctx, w.names[w.random.IntN(len(w.names))], metav1.GetOptions{})
 	}
 	if err != nil {
 		return err
+	}
+	if !isNew {
+		w.painter.objection = cmp.Or(w.painter.objection, w.painter.inspect(object))
+		if w.random.IntN(2) == 0 {
+			return w.painter.paint(ctx, widgets, version, object)
+		}
 	}
 	name := object.GetName()
 	m := &mark{key: fmt.Sprint("m", w.attempts), manager: []string{updater, applier}[w.random.IntN(2)]}
@@ -96,10 +115,11 @@ func (w *writer) write(ctx context.Context) error {
 	}
 	w.ledger[name] = append(w.ledger[name], m)
 	w.attempts++
-	if err := w.send(ctx, widgets, object, m); err != nil {
+	err = w.send(ctx, widgets, object, m)
+	if w.painter.note(name, m.manager+" marks", coat{era: w.painter.era}, err); err != nil {
 		return err
 	}
-	m.acknowledged, w.versions[version] = true, true
+	m.acknowledged, w.versions[version.Name] = true, true
 	w.acknowledged++
 	if isNew {
 		w.names = append(w.names, name)
@@ -124,7 +144,7 @@ func (w *writer) send(ctx context.Context, widgets dynamic.ResourceInterface, ob
 	}
 	switch {
 	case object.GetResourceVersion() == "":
-		_, err = widgets.Create(ctx, object, metav1.CreateOptions{FieldManager: updater})
+		_, err = widgets.Create(ctx, object, metav1.CreateOptions{FieldManager: updater, FieldValidation: metav1.FieldValidationStrict})
 	case m.manager == applier:
 		_, err = widgets.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: applier})
 	default:
@@ -178,12 +198,6 @@ func (m *member) widgets(objects dynamic.Interface, version string) dynamic.Reso
 	return objects.Resource(schema.GroupVersionResource{Group: m.group, Version: version, Resource: "widgets"}).Namespace(metav1.NamespaceDefault)
 }
 
-func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) []string {
-	var served []string
-	for _, version := range crd.Spec.Versions {
-		if version.Served {
-			served = append(served, version.Name)
-		}
-	}
-	return served
+func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) []apiextensionsv1.CustomResourceDefinitionVersion {
+	return slices.DeleteFunc(slices.Clone(crd.Spec.Versions), func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Served })
 }
