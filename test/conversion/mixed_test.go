@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -182,4 +183,30 @@ func TestAReleaseMayOvertakeOneThatIsInHold(t *testing.T) {
 	w.wantLive(third)
 	w.want("w", `{tint: red}`)
 	w.want("edited", `{tint: green}`)
+}
+
+func TestADroppedEditOutlastsAConflictInTheLastSweep(t *testing.T) {
+	t.Parallel()
+	w := install(t, harness.Shared(t, 0), plain)
+	w.create("w", `{colour: red}`)
+	stop := w.hold(moved)
+	must(t, w.patch("w", `{spec: {paint: green}}`))
+	w.awaitNoted("w", "green")
+	stop()
+	var dropped, overtaken atomic.Bool
+	w.proxy.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		var err error
+		switch {
+		case harness.IsWrite(r) && strings.Contains(string(harness.Body(r)), `"stage":"Fence"`) && !dropped.Swap(true):
+			err = w.replace("w", "paint")
+		case w.isObjectWrite(r) && dropped.Load() && !overtaken.Swap(true):
+			err = w.patch("w", `{spec: {note: x}}`)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+		next.ServeHTTP(rw, r)
+	})
+	w.apply(fine, moved)
+	w.want("w", `{paint: green, note: x}`)
 }

@@ -28,8 +28,9 @@ type memory struct {
 	spec   specVersion
 	since  time.Time
 	source plan.TimeSource
-	// next is the way to the revision, and last that back to the one before it.
-	next, last journey
+	// next is the way to the revision, and last that back to the one before it. Both are nil
+	// for a CRD that is in sync.
+	next, last *journey
 	reverts    reverts
 	// switchedBack is the CRD as a switch back left it. No revision has all its fields.
 	switchedBack *manifest.CRD
@@ -48,6 +49,14 @@ type journey struct {
 	failed time.Time
 }
 
+// begin returns a journey, which it makes if there is none.
+func begin(j **journey) *journey {
+	if *j == nil {
+		*j = &journey{}
+	}
+	return *j
+}
+
 func (j *journey) backOff() {
 	j.pause, j.failed = min(max(2*j.pause, firstRetryPause), longestRetryPause), time.Now()
 }
@@ -64,7 +73,11 @@ func (j *journey) headFor(digest string) {
 func (m *memory) saw(live *metav1.ObjectMeta) {
 	if spec := specVersionOf(live); spec != m.spec {
 		m.spec, m.since, m.source = spec, time.Now(), plan.FirstSight
-		m.next.progress, m.last.progress = plan.Progress{}, plan.Progress{}
+		for _, j := range []*journey{m.next, m.last} {
+			if j != nil {
+				j.progress = plan.Progress{}
+			}
+		}
 	}
 }
 

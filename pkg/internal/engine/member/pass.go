@@ -56,7 +56,7 @@ type task struct {
 }
 
 // fallback reports whether the task keeps the member's last revision in repair.
-func (t *task) fallback() bool { return t.journey == &t.memory.last }
+func (t *task) fallback() bool { return t.journey == t.memory.last }
 
 func (t *task) obstructs() bool { return t.err != nil || t.verdict.Obstructs() }
 
@@ -104,6 +104,9 @@ func (p *pass) finish() Result {
 	}
 	p.mu.Lock()
 	result := summarize(p.results)
+	if !busy {
+		p.results = nil // A hub keeps this for each set on each member.
+	}
 	p.mu.Unlock()
 	result.Busy = busy
 	result.RecheckAfter = p.pacer.next(result)

@@ -17,13 +17,15 @@ func (p *pass) triage() []*task {
 	for _, desired := range crdsOf(p.Bundle) {
 		name := desired.Name()
 		t := &task{name: name, set: p.Set, bundle: p.Bundle, desired: desired, memory: p.memoryOf(name)}
-		t.journey = &t.memory.next
+		t.journey = begin(&t.memory.next)
 		if former := p.former(name); former != nil && former.Digest() == desired.Digest() {
 			t.memory.delivered = desired.Digest()
 		}
 		result, dealtWith := p.attend(t)
 		if !dealtWith {
-			result, dealtWith = p.settled(t)
+			if result, dealtWith = p.settled(t); dealtWith {
+				t.memory.next, t.memory.last = nil, nil
+			}
 		}
 		if !dealtWith {
 			tasks = append(tasks, t)
@@ -91,7 +93,7 @@ func (p *pass) fallbacks() []*task {
 			continue
 		}
 		t := &task{name: name, set: set, bundle: p.Last.Bundle, desired: former, memory: p.memoryOf(name)}
-		t.journey = &t.memory.last
+		t.journey = begin(&t.memory.last)
 		if p.Bundle.Get(name) == nil {
 			p.addLeaving(name)
 		}
@@ -116,7 +118,7 @@ func (p *pass) leaving(unobstructed bool) []*task {
 		}
 		if unobstructed || mark.Unfinished == stamp.Sealed && p.former(name) == nil {
 			t := &task{name: name, set: p.Set, memory: p.memoryOf(name)}
-			t.journey = &t.memory.next
+			t.journey = begin(&t.memory.next)
 			p.addLeaving(name)
 			tasks = append(tasks, t)
 		}
