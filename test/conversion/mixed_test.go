@@ -210,3 +210,25 @@ func TestADroppedEditOutlastsAConflictInTheLastSweep(t *testing.T) {
 	w.apply(fine, moved)
 	w.want("w", `{paint: green, note: x}`)
 }
+
+func TestADroppedEditOutlastsAConflictOnTheWayBack(t *testing.T) {
+	t.Parallel()
+	w := install(t, harness.Shared(t, 0), plain)
+	w.create("w", `{note: a}`)
+	stop := w.hold(moved)
+	must(t, w.patch("w", `{spec: {paint: green}}`))
+	w.awaitNoted("w", "green")
+	stop()
+	must(t, w.replace("w", "paint"))
+	var overtaken atomic.Bool
+	w.proxy.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if w.isObjectWrite(r) && !overtaken.Swap(true) {
+			if err := w.declare("w", `{note: b}`); err != nil {
+				t.Error(err)
+			}
+		}
+		next.ServeHTTP(rw, r)
+	})
+	w.apply(fine, plain.with(func(r *release) { r.rules = `[{from: .spec.paint, to: .spec.colour}]` }))
+	w.want("w", `{colour: green, note: b}`)
+}

@@ -16,6 +16,9 @@ func (p *passage) trace(groups []group) trace {
 	for _, w := range p.wins {
 		groups = append(groups, group{fresh: tie{w.at}})
 	}
+	for _, field := range p.leavesOf(p.Former) {
+		groups = append(groups, group{fresh: tie{field.at}})
+	}
 	t := p.writers.trace(groups)
 	if len(p.saved.Owed) > 0 { // Their owners have yet to get them.
 		t.Applied = slices.Compact(slices.Sorted(slices.Values(append(t.Applied, p.open.Applied...))))

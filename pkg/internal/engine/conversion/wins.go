@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
 // winner is a value that somebody else has put into a new field. It stands, whatever
@@ -54,18 +56,32 @@ func (p *passage) recallWins(notes Notes, all []sighting) {
 
 // findWins looks through the new fields for what the annotation does not account for.
 func (p *passage) findWins() {
-	for _, path := range p.Fresh {
+	for _, field := range p.leavesOf(p.Fresh) {
+		if value, _ := field.at.get(p.old); p.isStray(field.at, value) {
+			change{Made: field.made}.revert(p.old, field.at)
+		} else if p.chosen(field.at) && (p.Save || p.goal != Close) {
+			p.win(field.at, value, false)
+		}
+	}
+}
+
+// leavesOf returns what old holds in these fields, as if all of it had been added.
+func (p *passage) leavesOf(paths []fieldpath.Path) (all []difference) {
+	for _, path := range paths {
 		for _, root := range find(p.old, path.Segments()) {
 			content, _ := root.get(p.old)
 			for _, at := range root.leaves(content) {
-				if value, _ := at.get(p.old); p.isStray(at, value) {
-					change{Made: len(at) - len(root)}.revert(p.old, at)
-				} else if !hollow(value) && !p.writers.defaulted(at, value) && (p.Save || p.goal != Close) {
-					p.win(at, value, false)
-				}
+				all = append(all, difference{at, len(at) - len(root)})
 			}
 		}
 	}
+	return all
+}
+
+// chosen reports whether old holds a value there that somebody has set.
+func (p *passage) chosen(at Location) bool {
+	value, set := at.get(p.old)
+	return set && !hollow(value) && !p.writers.defaulted(at, value)
 }
 
 // contest finds the wins in fields that the conversion writes too. One that agrees
@@ -116,6 +132,14 @@ func (p *passage) recordedWins(goal Goal) (wins []win) {
 	for _, w := range p.wins {
 		if p.fresh(w.at) && (goal == Copy || goal == Cut && (w.known || w.overrides)) {
 			wins = append(wins, win{w.address, encode(w.value)})
+		}
+	}
+	// What others have put into the fields of an overtaken revision is an old value by now,
+	// and is dropped by the same clients.
+	for _, field := range p.leavesOf(p.Former) {
+		if goal == Copy && !tie(p.cut).touches(field.at) && p.chosen(field.at) {
+			value, _ := field.at.get(p.old)
+			wins = append(wins, win{addressOf(field.at, p.old, p.converted, p.live.Schema), encode(value)})
 		}
 	}
 	slices.SortFunc(wins, func(a, b win) int { return bytes.Compare(encode(a.Path), encode(b.Path)) })
