@@ -59,6 +59,8 @@ type Converter struct {
 	live, final form
 	// status says that the status subresource is enabled.
 	status bool
+	// rules is a hash of the Rules.
+	rules string
 }
 
 // Under returns the Converter for objects that are read and written under live.
@@ -66,14 +68,14 @@ func (c Conversion) Under(live shape.Schema, statusSubresource bool) (*Converter
 	liveForm, errLive := newForm(live)
 	liveForm.former = c.Defaults
 	finalForm, errFinal := newForm(c.Final)
-	return &Converter{c, liveForm, finalForm, statusSubresource}, cmp.Or(errLive, errFinal)
+	return &Converter{c, liveForm, finalForm, statusSubresource, mark(c.Rules.IDs())}, cmp.Or(errLive, errFinal)
 }
 
 // passage is one object on its way.
 type passage struct {
 	*Converter
 	goal Goal
-	// now is the object as it was read, less the annotation, which is in saved.
+	// now is the object as it was read, less the annotation and its managedFields.
 	now     Object
 	saved   saved
 	open    entry
@@ -99,12 +101,12 @@ type passage struct {
 }
 
 func (c *Converter) begin(obj Object, goal Goal, notes Notes) (*passage, error) {
-	p := &passage{Converter: c, goal: goal, now: runtime.DeepCopyJSON(obj)}
+	p := &passage{Converter: c, goal: goal, now: withoutManagers(obj)}
 	var err error
 	if p.saved, err = readSaved(p.now); err != nil {
 		return nil, err
 	}
-	if p.writers, err = writersOf(p.now, c.live); err != nil {
+	if p.writers, err = writersOf(obj, p.now, c.live); err != nil {
 		return nil, err
 	}
 	if p.open = p.saved.entry(c.ID); !notes.taken {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -16,9 +15,11 @@ var annotation = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "annotatio
 
 // handOver sets content's managedFields: the owner of each old field gets the new one,
 // every owner keeps what it had, and a copy is nobody's, so that no apply conflicts
-// with it or removes it. It returns what this write cannot give them.
-func (w *writers) handOver(content Object, groups []group, debts []metav1.ManagedFieldsEntry, goal Goal, passing bool) (owed []metav1.ManagedFieldsEntry) {
+// with it or removes it. It returns what this write cannot give them, and whether crdfleet
+// is then left with no field that another write has to take from it.
+func (w *writers) handOver(content Object, groups []group, debts []metav1.ManagedFieldsEntry, goal Goal, passing bool) (owed []metav1.ManagedFieldsEntry, last bool) {
 	managers := w.repay(debts)
+	last = true
 	if !equal(content, w.obj) {
 		after := managed.Leaves(content, w.live.Schema)
 		for _, g := range groups {
@@ -31,6 +32,7 @@ func (w *writers) handOver(content Object, groups []group, debts []metav1.Manage
 				owed = append(owed, m.ManagedFieldsEntry)
 			}
 		}
+		last = len(owed) == 0 && (changed.Empty() || goal == Copy && passing)
 	}
 
 	var entries []metav1.ManagedFieldsEntry
@@ -51,9 +53,11 @@ func (w *writers) handOver(content Object, groups []group, debts []metav1.Manage
 		}
 	}
 	if altered {
-		(&unstructured.Unstructured{Object: content}).SetManagedFields(entries)
+		managersAt.put(content, decode(encode(entries)))
+	} else if w.entries != nil {
+		managersAt.put(content, w.entries)
 	}
-	return owed
+	return owed, last
 }
 
 // repay returns the managers with the fields back that the last write took, unless

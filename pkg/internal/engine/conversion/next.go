@@ -11,16 +11,22 @@ import (
 // the goal. If that write meets a conflict, notes go with the newer object into the
 // next call. The error is a [*Failure].
 func (c *Converter) Next(obj Object, goal Goal, notes *Notes) (Object, error) {
+	if goal != Copy && len(notes.wins) == 0 && c.done(obj) {
+		return nil, nil
+	}
 	p, err := c.begin(obj, goal, *notes)
 	if err != nil {
 		return nil, err
 	}
 	content, record, groups := p.aim()
 	if goal == Close && c.status && !equal(content["status"], p.now["status"]) {
-		return c.Next(obj, Cut, notes) // What the status needs of the annotation has to outlast its write.
+		// What the status needs of the annotation has to outlast its write.
+		content, err = c.Next(obj, Cut, notes)
+		notes.Last = false
+		return content, err
 	}
-	*notes = Notes{true, p.recordedWins(Copy), p.trace(groups)}
-	record.Owed = p.writers.handOver(content, groups, p.saved.Owed, goal, c.Passing)
+	*notes = Notes{taken: true, wins: p.recordedWins(Copy), trace: p.trace(groups)}
+	record.Owed, notes.Last = p.writers.handOver(content, groups, p.saved.Owed, goal, c.Passing)
 	if err := record.writeTo(content); err != nil || equal(content, obj) {
 		return nil, err
 	}
@@ -41,6 +47,9 @@ type Forecast struct {
 
 // Forecast tells what the cut-over will do. The error is a [*Failure].
 func (c *Converter) Forecast(obj Object) (Forecast, error) {
+	if c.done(obj) {
+		return Forecast{Object: obj, Final: obj}, nil
+	}
 	p, err := c.begin(obj, Cut, Notes{})
 	if err != nil {
 		return Forecast{}, err
@@ -67,7 +76,7 @@ type group struct{ gone, fresh tie }
 
 // aim returns the content that the goal calls for, and the annotation to go with it.
 func (p *passage) aim() (content Object, record saved, groups []group) {
-	open := entry{Schema: p.ID, Epoch: p.Epoch}
+	open := entry{Schema: p.ID, Rules: p.rules, Epoch: p.Epoch}
 	var fields []tie
 	open.Edits, fields = p.edits(p.old)
 	content = runtime.DeepCopyJSON(p.converted)

@@ -25,12 +25,12 @@ func NewRestorer(live shape.Schema) (Restorer, error) {
 // Next is like [Converter.Next]. It brings back each saved value that the schema can
 // hold and whose field is unset, and counts those and the others.
 func (r Restorer) Next(obj Object) (restored Object, values, left int, err error) {
-	restored = runtime.DeepCopyJSON(obj)
+	restored = withoutManagers(obj)
 	record, err := readSaved(restored)
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	writers, err := writersOf(runtime.DeepCopyJSON(restored), r.live)
+	writers, err := writersOf(obj, runtime.DeepCopyJSON(restored), r.live)
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -51,7 +51,7 @@ func (r Restorer) Next(obj Object) (restored Object, values, left int, err error
 		})
 	}
 	record.Entries = slices.DeleteFunc(record.Entries, func(e entry) bool { return len(e.Edits)+len(e.Wins) == 0 })
-	record.Owed = writers.handOver(restored, nil, record.Owed, Close, false)
+	record.Owed, _ = writers.handOver(restored, nil, record.Owed, Close, false)
 	if err := record.writeTo(restored); err != nil || equal(restored, obj) {
 		return nil, 0, left, err
 	}

@@ -34,6 +34,8 @@ type entry struct {
 	Edits  []edit `json:"edits,omitempty"`
 	// Wins has what others have put into the new fields, while the conversion lasts.
 	Wins []win `json:"wins,omitempty"`
+	// Rules is a hash of those that made the edits.
+	Rules string `json:"rules,omitempty"`
 	// Epoch is the conversion's, as it was at the last write.
 	Epoch int `json:"epoch,omitempty"`
 	trace
@@ -111,24 +113,32 @@ func decode(raw json.RawMessage) (value any) {
 
 var savedAt = Location{{Key: "metadata"}, {Key: "annotations"}, {Key: v1alpha1.AnnotationSaved}}
 
-// readSaved returns an object's own annotation, and takes it out of the object.
-func readSaved(obj Object) (saved, error) {
+// peekSaved returns an object's own annotation, and whether it has one.
+func peekSaved(obj Object) (_ saved, has bool, _ error) {
 	own := saved{Object: (&unstructured.Unstructured{Object: obj}).GetUID()}
 	value, _ := savedAt.get(obj)
 	text, set := value.(string)
 	if !set {
-		return own, nil
+		return own, false, nil
 	}
 	var found saved
 	if json.Unmarshal([]byte(text), &found) != nil || !found.valid() {
-		return own, &Failure{Reason: "its annotation " + v1alpha1.AnnotationSaved + " cannot be read; mend it, or remove it"}
+		return own, false, &Failure{Reason: "its annotation " + v1alpha1.AnnotationSaved + " cannot be read; mend it, or remove it"}
 	}
 	if found.Object != own.Object {
-		return own, nil
+		return own, false, nil
 	}
-	savedAt.remove(obj)
-	removeEmpty(obj, savedAt.parent(), 1)
-	return found, nil
+	return found, true, nil
+}
+
+// readSaved is like peekSaved, and takes the annotation out of the object.
+func readSaved(obj Object) (saved, error) {
+	record, has, err := peekSaved(obj)
+	if has {
+		savedAt.remove(obj)
+		removeEmpty(obj, savedAt.parent(), 1)
+	}
+	return record, err
 }
 
 func (s saved) valid() bool {

@@ -22,6 +22,9 @@ type winner struct {
 // Notes has the wins that were seen in an object and could not be written down, as it
 // had changed again. That very change may have dropped them. The zero value has none.
 type Notes struct {
+	// Last says that the object is at its goal once the server has taken the write as it is.
+	Last bool
+
 	taken bool
 	wins  []win
 	trace trace

@@ -1,6 +1,8 @@
 package conversion
 
 import (
+	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -8,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/managed"
@@ -19,7 +22,9 @@ type writers struct {
 	obj      Object
 	live     form
 	managers []manager
-	leaves   func() []managed.Leaf
+	// entries are the managedFields as they were read.
+	entries any
+	leaves  func() []managed.Leaf
 	// lastApplied is the manifest of a client-side apply, if there was one.
 	lastApplied func() any
 }
@@ -33,14 +38,30 @@ func (m manager) own() bool { return m.Manager == stamp.FieldManager }
 
 func (m manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
 
-func writersOf(obj Object, live form) (*writers, error) {
-	meta := &unstructured.Unstructured{Object: obj}
-	w := &writers{
-		obj: obj, live: live,
-		leaves:      sync.OnceValue(func() []managed.Leaf { return managed.Leaves(obj, live.Schema) }),
-		lastApplied: sync.OnceValue(func() any { return decode([]byte(meta.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) }),
+var managersAt = Location{{Key: "metadata"}, {Key: "managedFields"}}
+
+// withoutManagers returns a copy of obj less its managedFields, which are often most of it.
+func withoutManagers(obj Object) Object {
+	obj = maps.Clone(obj)
+	if meta, ok := obj["metadata"].(Object); ok {
+		obj["metadata"] = maps.Clone(meta)
+		managersAt.remove(obj)
 	}
-	for _, entry := range meta.GetManagedFields() {
+	return runtime.DeepCopyJSON(obj)
+}
+
+// writersOf returns those of an object, whose content is given apart.
+func writersOf(obj, content Object, live form) (*writers, error) {
+	w := &writers{obj: content, live: live, leaves: sync.OnceValue(func() []managed.Leaf { return managed.Leaves(content, live.Schema) })}
+	w.lastApplied = sync.OnceValue(func() any {
+		return decode([]byte((&unstructured.Unstructured{Object: content}).GetAnnotations()[corev1.LastAppliedConfigAnnotation]))
+	})
+	w.entries, _ = managersAt.get(obj)
+	var entries []metav1.ManagedFieldsEntry
+	if json.Unmarshal(encode(w.entries), &entries) != nil {
+		return nil, &Failure{Reason: "its managedFields cannot be read"}
+	}
+	for _, entry := range entries {
 		owned, err := managed.Fields(entry)
 		if err != nil {
 			return nil, &Failure{Reason: err.Error()}

@@ -21,7 +21,7 @@ import (
 func (m *Member) objectsOf(crd *apiextensionsv1.CustomResourceDefinition) objects.Kind {
 	return objects.Kind{
 		Resource: schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural},
-		Dynamic:  m.dynamic, Metadata: m.metadata,
+		Dynamic:  m.dynamic, Metadata: m.metadata, Raw: m.raw,
 	}
 }
 

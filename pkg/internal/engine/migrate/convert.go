@@ -2,7 +2,9 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -10,8 +12,10 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
-// maxKinds bounds the memory of a trial, for objects whose map keys make each write unique.
-const maxKinds = 1000
+// sample is the number of objects that a trial looks at where no admission has a say.
+const sample = 250
+
+var errEnough = errors.New("the sample is complete")
 
 // Convert takes every object to a step's goal. An error means that no object can be
 // written, or that they cannot be listed.
@@ -29,20 +33,21 @@ func (e *editor) convert(ctx context.Context, converter *conversion.Converter, s
 		var notes conversion.Notes
 		return func(ctx context.Context, obj *unstructured.Unstructured) error {
 			stored := !step.All
-			return e.settle(ctx, obj, func(obj conversion.Object) (conversion.Object, error) {
+			return e.settle(ctx, obj, func(obj conversion.Object) (conversion.Object, bool, error) {
 				content, err := converter.Next(obj, step.Goal, &notes)
 				if content == nil && !stored {
 					content = obj
 				}
 				stored = true
-				return content, err
+				return content, notes.Last, err
 			})
 		}
 	})
 }
 
 // Try makes the writes of Copy and of the cut-over in dry runs. Where no admission has
-// a say, the server treats alike all objects whose same fields change, so one of them will do.
+// a say, the judgement has foreseen the server's answers, so it tries one of the first
+// objects for each set of fields that change.
 func (o Objects) Try(ctx context.Context, step plan.Convert) ([]plan.Failure, error) {
 	e := o.editor()
 	converter, err := step.Under(e.schema, e.status)
@@ -50,8 +55,9 @@ func (o Objects) Try(ctx context.Context, step plan.Convert) ([]plan.Failure, er
 		return nil, err
 	}
 	refusable := admission{ask: o.Kind.Refusable}
-	var mu sync.Mutex
-	passed := map[string]bool{}
+	unadmitted := func(ctx context.Context) bool { return !e.admission.matches(ctx) && !refusable.matches(ctx) }
+	var passed sync.Map
+	var seen atomic.Int64
 	try := func(ctx context.Context, obj *unstructured.Unstructured, goal conversion.Goal) error {
 		content, err := converter.Next(obj.Object, goal, &conversion.Notes{})
 		if err != nil || content == nil {
@@ -59,31 +65,33 @@ func (o Objects) Try(ctx context.Context, step plan.Convert) ([]plan.Failure, er
 		}
 		main, status := conversion.Writes(obj.Object, content, e.status)
 		kind := main.Kind() + status.Kind()
-		mu.Lock()
-		known := passed[kind]
-		mu.Unlock()
-		if known && !e.admission.matches(ctx) && !refusable.matches(ctx) {
+		if _, known := passed.Load(kind); known && unadmitted(ctx) {
 			return nil
 		}
 		answer, err := e.rehearse(ctx, obj, content)
 		if err == nil && goal == conversion.Cut {
 			err = staysCut(converter, answer)
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		if err == nil && len(passed) < maxKinds {
-			passed[kind] = true
+		if err == nil && seen.Load() <= sample {
+			passed.Store(kind, true)
 		}
 		return err
 	}
-	return e.sweep(ctx, func() attempter {
+	failures, err := e.sweep(ctx, func() attempter {
 		return func(ctx context.Context, obj *unstructured.Unstructured) error {
+			if seen.Add(1) > sample && unadmitted(ctx) {
+				return errEnough
+			}
 			if err := try(ctx, obj, conversion.Copy); err != nil {
 				return err
 			}
 			return try(ctx, obj, conversion.Cut)
 		}
 	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return failures, err
 }
 
 // staysCut fails if admission has put back what the cut-over takes out.

@@ -87,14 +87,14 @@ func (e *editor) note(obj metav1.Object, err error) error {
 	return nil
 }
 
-// settle writes an object until next has nothing more to change.
-func (e *editor) settle(ctx context.Context, obj *unstructured.Unstructured, next func(conversion.Object) (conversion.Object, error)) error {
+// settle writes an object until next has nothing more to change, or says that this is the last write.
+func (e *editor) settle(ctx context.Context, obj *unstructured.Unstructured, next func(conversion.Object) (content conversion.Object, last bool, _ error)) error {
 	for range maxWrites {
-		content, err := next(obj.Object)
+		content, last, err := next(obj.Object)
 		if err != nil || content == nil {
 			return err
 		}
-		if obj, err = e.write(ctx, obj, content); err != nil {
+		if obj, err = e.write(ctx, obj, content, last); err != nil || obj == nil {
 			return err
 		}
 	}
@@ -102,7 +102,8 @@ func (e *editor) settle(ctx context.Context, obj *unstructured.Unstructured, nex
 }
 
 // write gives an object new content. Where admission has a say, a dry run comes first.
-func (e *editor) write(ctx context.Context, obj *unstructured.Unstructured, content conversion.Object) (*unstructured.Unstructured, error) {
+// The result is nil if that is the last write, and nothing could have altered it.
+func (e *editor) write(ctx context.Context, obj *unstructured.Unstructured, content conversion.Object, last bool) (*unstructured.Unstructured, error) {
 	if err := e.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
@@ -110,6 +111,7 @@ func (e *editor) write(ctx context.Context, obj *unstructured.Unstructured, cont
 		if _, err := e.rehearse(ctx, obj, content); err != nil {
 			return nil, err
 		}
+		last = false
 	}
 	main, status := conversion.Writes(obj.Object, content, e.status)
 	if e.pace != nil && main != nil && main.Content {
@@ -119,7 +121,7 @@ func (e *editor) write(ctx context.Context, obj *unstructured.Unstructured, cont
 	}
 	var err error
 	if main != nil || status == nil {
-		obj, err = e.send(ctx, obj, main, objects.Edit{})
+		obj, err = e.send(ctx, obj, main, objects.Edit{Unanswered: last && status == nil})
 	}
 	if err == nil && status != nil {
 		obj, err = e.send(ctx, obj, status, objects.Edit{Status: true})

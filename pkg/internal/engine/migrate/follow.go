@@ -82,7 +82,7 @@ func (e *editor) followOne(ctx context.Context, converter *conversion.Converter,
 	if err := e.kind.Verified(ctx); err != nil {
 		return err
 	}
-	if _, err = e.write(ctx, obj, content); err != nil {
+	if _, err = e.write(ctx, obj, content, true); err != nil {
 		return err
 	}
 	return sleep(ctx, followPause)

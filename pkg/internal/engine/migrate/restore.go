@@ -50,7 +50,7 @@ func (o Objects) Restore(ctx context.Context, how Restoration) (Restored, error)
 			case how.DryRun:
 				_, err = e.rehearse(ctx, obj, content)
 			default:
-				obj, err = e.write(ctx, obj, content)
+				obj, err = e.write(ctx, obj, content, false)
 			}
 			if err != nil {
 				return err
@@ -64,9 +64,9 @@ func (o Objects) Restore(ctx context.Context, how Restoration) (Restored, error)
 				return nil
 			}
 			// The values are nobody's yet, so that their owner's next apply meets no conflict.
-			return e.settle(ctx, obj, func(obj conversion.Object) (conversion.Object, error) {
+			return e.settle(ctx, obj, func(obj conversion.Object) (conversion.Object, bool, error) {
 				content, _, _, err := restorer.Next(obj)
-				return content, err
+				return content, false, err
 			})
 		}
 	})

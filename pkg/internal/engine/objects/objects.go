@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
@@ -35,6 +37,8 @@ type Kind struct {
 	Resource schema.GroupResource
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
+	// Raw is any client of the same server.
+	Raw rest.Interface
 	// Budget, if set, is drawn on for each page. A caller that holds a share leaves it nil.
 	Budget *budget.Account
 	// Verify, if set, is called after each read, and fails if the CRD has changed. A field
@@ -45,11 +49,23 @@ type Kind struct {
 // Each calls visit for every object, read through version, until visit fails.
 func (k Kind) Each(ctx context.Context, version string, visit func(*unstructured.Unstructured) error) error {
 	return walk(ctx, k, visit, func(ctx context.Context, opts metav1.ListOptions) ([]unstructured.Unstructured, string, error) {
-		list, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).List(ctx, opts)
-		if err != nil {
+		// The dynamic client would decode each page three times.
+		answer := k.Raw.Get().AbsPath("/apis", k.Resource.Group, version, k.Resource.Resource).SetHeader("Accept", "application/json").
+			SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
+		if err := answer.Error(); err != nil {
 			return nil, "", err
 		}
-		return list.Items, list.GetContinue(), nil
+		var page struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []map[string]any `json:"items"`
+		}
+		body, _ := answer.Raw()
+		err := json.Unmarshal(body, &page)
+		items := make([]unstructured.Unstructured, len(page.Items))
+		for i, item := range page.Items {
+			items[i].Object = item
+		}
+		return items, page.Metadata.Continue, err
 	})
 }
 
@@ -135,13 +151,15 @@ type Edit struct {
 	Name           cache.ObjectName
 	Patch          []byte
 	Status, DryRun bool
+	// Unanswered says that nobody reads the result, which is then nil.
+	Unanswered bool
 }
 
 // Edit returns the object as it is after an edit through version.
 func (k Kind) Edit(ctx context.Context, version string, edit Edit) (*unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	opts := metav1.PatchOptions{FieldManager: stamp.FieldManager}
+	opts := metav1.PatchOptions{FieldManager: stamp.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
 	if edit.DryRun {
 		opts.DryRun = []string{metav1.DryRunAll}
 	}
@@ -149,8 +167,13 @@ func (k Kind) Edit(ctx context.Context, version string, edit Edit) (*unstructure
 	if edit.Status {
 		subresources = []string{"status"}
 	}
-	obj, err := k.Dynamic.Resource(k.Resource.WithVersion(version)).Namespace(edit.Name.Namespace).
-		Patch(ctx, edit.Name.Name, types.JSONPatchType, edit.Patch, opts, subresources...)
+	var obj *unstructured.Unstructured
+	var err error
+	if resource, name := k.Resource.WithVersion(version), edit.Name; edit.Unanswered {
+		_, err = k.Metadata.Resource(resource).Namespace(name.Namespace).Patch(ctx, name.Name, types.JSONPatchType, edit.Patch, opts, subresources...)
+	} else {
+		obj, err = k.Dynamic.Resource(resource).Namespace(name.Namespace).Patch(ctx, name.Name, types.JSONPatchType, edit.Patch, opts, subresources...)
+	}
 	if err != nil {
 		return nil, k.discreet("patch", err)
 	}

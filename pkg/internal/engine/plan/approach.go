@@ -64,6 +64,7 @@ func (r route) write(s stop) Write {
 		w.action = ActionUpdate
 	}
 	w.adopts, w.begins = !r.stamped(), s.stage != Contract && !r.resumed()
+	w.awaits = s.cause == AwaitingCutover
 	if open := r.stamp().Converting; s.converts && open == nil {
 		w.before = r.Live
 	} else {

@@ -29,10 +29,12 @@ type Convert struct {
 	All bool
 	// Rate bounds the objects that change in a second, unless it is zero.
 	Rate int32
+	// judged says that the objects were judged for this very run, which has not waited since.
+	judged bool
 }
 
 func (r route) convertStep(goal conversion.Goal) Convert {
-	step := Convert{Conversion: r.conversion.Conversion, Goal: goal, Rate: r.Set.Cutover.Rate}
+	step := Convert{Conversion: r.conversion.Conversion, Goal: goal, Rate: r.Set.Cutover.Rate, judged: r.Progress.Converted == Copied}
 	if goal == conversion.Copy && r.conversionStage() == Expand {
 		_, step.All = shape.Undefault(shape.Of(&r.Live.Spec, r.from), step.Final, nil)
 	}
@@ -41,7 +43,13 @@ func (r route) convertStep(goal conversion.Goal) Convert {
 
 // Risks implements [Step].
 func (c Convert) Risks() Risk {
-	return map[conversion.Goal]Risk{conversion.Copy: Mangles, conversion.Cut: Mangles | Prunes, conversion.Close: Mangles | Races}[c.Goal]
+	switch {
+	case c.Goal == conversion.Close:
+		return Mangles | Races
+	case c.Goal == conversion.Cut && !c.judged:
+		return Mangles | Prunes
+	}
+	return Mangles
 }
 
 // After implements [Step].

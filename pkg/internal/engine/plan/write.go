@@ -25,6 +25,8 @@ type Write struct {
 	// before is set if it begins a conversion, and ends if it records one as done.
 	before *definition
 	ends   bool
+	// awaits says that the cut-over will not follow at once.
+	awaits bool
 	// storage is set if the storage version switches.
 	storage                string
 	keeps, closes, removes []string
@@ -59,6 +61,9 @@ func (w Write) After(p Progress) Progress {
 	}
 	if w.Stage == Expand {
 		p.Converted, p.Refused, p.Before = Unconverted, nil, w.before
+	}
+	if w.awaits {
+		p.Converted = Rehearsed
 	}
 	if w.changesSpec {
 		p.Webhook = WebhookUntried
