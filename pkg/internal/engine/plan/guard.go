@@ -69,6 +69,9 @@ func (r route) guard(v Verdict) (Verdict, Question) {
 			// The objects would be read under the schema before, without the fields in question.
 			v.Step, v.Cause = Wait{For: o.Timing.Lag}, catchingUp(v)
 			v.Established = v.Established && o.bridged()
+			if o.stamp().PreviousWebhook != nil {
+				v.Cause, v.Established = TryingAddress, false // It may be about to be taken back.
+			}
 			return v, nil
 		}
 		if o.Facts.Judgement == nil {

@@ -70,3 +70,11 @@ func TestObjectsAreNotJudgedUnderASchemaThatHasJustBeenReplaced(t *testing.T) {
 		t.Errorf("got %s (%s)", brief(v.Step), v.Message())
 	}
 }
+
+func TestAWebhookThatHasFailedIsNotLeftInPlaceDuringAPause(t *testing.T) {
+	o := advance(observe(sketch(t, "*v1 v2 webhook/old"), "v1", sketch(t, "*v1 v2 webhook/new")), 1)
+	o.Progress.Webhook, o.Timing.Lag = WebhookFails, time.Second
+	if v := decide(o); v.Step != (Wait{For: time.Second}) || !v.Cause.Fleeting() || v.Established {
+		t.Errorf("got %s (%s), established: %t", brief(v.Step), v.Message(), v.Established)
+	}
+}
