@@ -12,18 +12,19 @@ import (
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
-// inHold runs a test with crdfleet watching the objects, and with it polling them.
+// inHold runs a test on both servers, with crdfleet watching the objects and with it polling them.
 func inHold(t *testing.T, test func(*testing.T, *widgets)) {
-	t.Parallel()
-	for name, verbs := range map[string][]string{"watching": {"list", "patch", "watch"}, "polling": {"list", "patch"}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := install(t, harness.Shared(t, 0), plain)
-			w.create("w", `{size: 3, colour: red}`)
-			w.actAs(verbs...)
-			test(t, w)
-		})
-	}
+	onBothServers(t, func(t *testing.T, server *harness.Server) {
+		for name, verbs := range map[string][]string{"watching": {"list", "patch", "watch"}, "polling": {"list", "patch"}} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				w := install(t, server, plain)
+				w.create("w", `{size: 3, colour: red}`)
+				w.actAs(verbs...)
+				test(t, w)
+			})
+		}
+	})
 }
 
 // awaitNoted waits until the annotation has a value.
@@ -121,8 +122,11 @@ func TestWritersMayMoveToTheNewShapeDuringHold(t *testing.T) {
 }
 
 func TestApplyingTheOldShapeAgainCausesNoWrite(t *testing.T) {
-	t.Parallel()
-	w := installVaried(t, harness.Shared(t, 0))
+	onBothServers(t, applyTheOldShapeAgain)
+}
+
+func applyTheOldShapeAgain(t *testing.T, server *harness.Server) {
+	w := installVaried(t, server)
 	stop := w.hold(variedNext)
 	var writes sync.Map
 	w.proxy.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
