@@ -52,6 +52,10 @@ install_tool() {
   fi
 }
 
+# The linter's cache holds absolute paths. With the entries of another checkout it
+# cannot find the nolint comments, and reports what they silence.
+export GOLANGCI_LINT_CACHE=${GOLANGCI_LINT_CACHE:-$cache/lint/$(cksum <<<"$cache" | cut -d ' ' -f 1)}
+
 # In a subshell, so that its clean-up runs before exec replaces this process.
 (install_once "$tool-$version" install_tool)
 exec "$cache/$tool-$version/bin/$tool" "$@"
