@@ -56,6 +56,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 		return fmt.Errorf("%w\nSee '%s --help' for usage", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newAdoptCommand(),
 		newApplyCommand(),
 		newApproveCommand(),
 		newCheckCommand(),

@@ -40,7 +40,7 @@ func chartOf(t *testing.T, crd *apiextensionsv1.CustomResourceDefinition) string
 	})
 }
 
-// The steps are those of docs/ownership.md.
+// A handover by hand leaves a CRD with no owner. test/adopt has the command.
 func TestHandOverFromHelmKeepsEveryObject(t *testing.T) {
 	t.Parallel()
 	root, err := harness.Root()

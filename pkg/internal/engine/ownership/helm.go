@@ -5,9 +5,29 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-const helmPrefix = "meta.helm.sh/release-"
+const (
+	helmPrefix     = "meta.helm.sh/release-"
+	fluxHelmPrefix = "helm.toolkit.fluxcd.io/"
+)
+
+// HelmMarks is what a CRD's metadata says of the Helm release that it belongs to.
+type HelmMarks struct {
+	// Release is zero if Helm has left no mark.
+	Release types.NamespacedName
+	// FluxNamespace is that of the HelmRelease, if Flux runs Helm.
+	FluxNamespace string
+}
+
+// ReadHelmMarks returns Helm's marks on a CRD.
+func ReadHelmMarks(crd *metav1.ObjectMeta) HelmMarks {
+	return HelmMarks{
+		Release:       types.NamespacedName{Namespace: crd.Annotations[helmPrefix+"namespace"], Name: crd.Annotations[helmPrefix+"name"]},
+		FluxNamespace: crd.Labels[fluxHelmPrefix+"namespace"],
+	}
+}
 
 // HelmRelease returns the Helm release that an object belongs to, and the entry of
 // managedFields that Helm wrote last. The release is "" if there is none.

@@ -10,35 +10,75 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// Tool is a kind of owner. The names are stored on users' clusters.
+type Tool string
+
+// The tools that can be made to let go of a CRD, and all the rest.
+const (
+	Helm   Tool = "Helm"
+	ArgoCD Tool = "ArgoCD"
+	Flux   Tool = "Flux"
+	Other  Tool = ""
+)
+
+// Claim is one owner's hold on a CRD.
+type Claim struct {
+	Tool Tool
+	// Name is what a sentence calls the owner.
+	Name string
+}
+
 // Owner names the tool or object that a live CRD shows to be its owner, or is "".
-// A label that the manifest itself carries says nothing about who applied it.
+// One that has been made to let go does not count.
 func Owner(live, manifest *metav1.ObjectMeta) string {
+	claim, _ := Holder(live, manifest)
+	return claim.Name
+}
+
+// Holder returns the first claim on a CRD that is still in force.
+func Holder(live, manifest *metav1.ObjectMeta) (Claim, bool) {
+	for _, claim := range Claims(live, manifest) {
+		if !claim.Tool.disarmed(live) {
+			return claim, true
+		}
+	}
+	return Claim{}, false
+}
+
+// Claims returns every owner whose marks a live CRD carries. A label that the
+// manifest itself carries says nothing about who applied it.
+func Claims(live, manifest *metav1.ObjectMeta) []Claim {
 	labels := maps.Clone(live.Labels)
 	maps.DeleteFunc(labels, func(key, value string) bool {
 		own, carried := manifest.Labels[key]
 		return carried && own == value
 	})
 	notes := live.Annotations
-	managedBy := func(manager string) bool {
-		return slices.ContainsFunc(live.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == manager })
-	}
+	return slices.DeleteFunc([]Claim{
+		{Flux, named("Flux Kustomization", labels, "kustomize.toolkit.fluxcd.io/")},
+		// Flux's Helm controller leaves Helm's marks too, and is the one to tell.
+		{Helm, cmp.Or(named("Flux HelmRelease", labels, fluxHelmPrefix), named("Helm release", notes, helmPrefix))},
+		{ArgoCD, argoOwner(live, labels)},
+		{Other, otherOwner(live, labels)},
+	}, func(c Claim) bool { return c.Name == "" })
+}
 
-	switch {
-	// Flux's Helm controller leaves Helm's marks too, and is the one to tell.
-	case labels["helm.toolkit.fluxcd.io/name"] != "":
-		return "Flux HelmRelease " + qualified(labels, "helm.toolkit.fluxcd.io/")
-	case labels["kustomize.toolkit.fluxcd.io/name"] != "":
-		return "Flux Kustomization " + qualified(labels, "kustomize.toolkit.fluxcd.io/")
-	case notes[helmPrefix+"name"] != "":
-		return "Helm release " + qualified(notes, helmPrefix)
-	case notes["argocd.argoproj.io/tracking-id"] != "":
-		application, _, _ := strings.Cut(notes["argocd.argoproj.io/tracking-id"], ":")
+func argoOwner(live *metav1.ObjectMeta, labels map[string]string) string {
+	application, _, _ := strings.Cut(live.Annotations[argoTracking], ":")
+	if application = cmp.Or(application, labels[argoInstance]); application != "" {
 		return "Argo CD application " + application
-	case labels["argocd.argoproj.io/instance"] != "":
-		return "Argo CD application " + labels["argocd.argoproj.io/instance"]
-	case managedBy("argocd-controller"), managedBy("argocd-application-controller"):
-		// Argo CD does not put its tracking marks on CRDs.
+	}
+	// Argo CD does not put its tracking marks on CRDs.
+	if slices.ContainsFunc(live.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == "argocd-controller" || e.Manager == "argocd-application-controller"
+	}) {
 		return "Argo CD"
+	}
+	return ""
+}
+
+func otherOwner(live *metav1.ObjectMeta, labels map[string]string) string {
+	switch notes := live.Annotations; {
 	case hasPrefix(labels, "olm."), hasPrefix(labels, "operators.coreos.com/"), hasPrefix(notes, "operatorframework.io/installed-alongside"):
 		return "the Operator Lifecycle Manager (OLM)"
 	case labels["addonmanager.kubernetes.io/mode"] != "":
@@ -61,6 +101,13 @@ func Owner(live, manifest *metav1.ObjectMeta) string {
 		return fmt.Sprintf("%s %s (an ownerReference)", live.OwnerReferences[0].Kind, live.OwnerReferences[0].Name)
 	}
 	return ""
+}
+
+func named(kind string, marks map[string]string, prefix string) string {
+	if marks[prefix+"name"] == "" {
+		return ""
+	}
+	return kind + " " + qualified(marks, prefix)
 }
 
 func qualified(marks map[string]string, prefix string) string {

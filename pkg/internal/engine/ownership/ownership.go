@@ -57,17 +57,17 @@ func (c Contender) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *meta
 		}
 	}
 
-	const force = "or set adoption to Always"
 	switch {
 	case policy == v1alpha1.AdoptionAlways:
 	case holder != "" && !c.RivalsKnown:
-		return fmt.Sprintf("set %s controls it; apply it as part of that set, %s", holder, force)
+		return fmt.Sprintf("set %s controls it; apply it as part of that set, or move it with `kubectl label --overwrite crd %s %s=%s`",
+			holder, manifest.Name, v1alpha1.LabelSet, c.Set)
 	case policy == v1alpha1.AdoptionNever:
 		return "it exists already, and the adoption policy is Never"
 	case holder == "":
 		// With a label, other owners' marks are from before that set took the CRD.
-		if owner := Owner(live, manifest); owner != "" {
-			return fmt.Sprintf("%s owns it; hand it over, %s", owner, force)
+		if claim, held := Holder(live, manifest); held {
+			return fmt.Sprintf("%s owns it, and can delete it with all its objects; %s", claim.Name, claim.Remedy(c.Set))
 		}
 	}
 	return ""

@@ -54,10 +54,14 @@ func takeover(o Observation) []v1alpha1.Finding {
 	if o.Live == nil || o.stamp().Set == o.Set.Set {
 		return nil
 	}
-	owner := ownership.Owner(o.liveMeta(), &o.Desired.Object().ObjectMeta)
-	if owner == "" {
+	claim, held := ownership.Holder(o.liveMeta(), &o.Desired.Object().ObjectMeta)
+	if !held {
 		return nil
 	}
+	occasion := ""
+	if claim.Tool == ownership.Helm {
+		occasion = ", at an uninstall, or at an upgrade or rollback that leaves it out"
+	}
 	return []v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleConflict, v1alpha1.SeverityWarning, "", "", fmt.Sprintf(
-		"taken from %s, which can still delete it, and all its objects with it; have it let go of the CRD", owner))}
+		"taken from %s, which can still delete it, and all its objects with it%s; %s", claim.Name, occasion, claim.Remedy(o.Set.Set)))}
 }
