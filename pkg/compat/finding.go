@@ -13,10 +13,10 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// NewFinding returns a finding about desired. Its ID depends on the CRD's digest,
+// NewFinding returns a finding about desired. Its ID depends on the CRD's common digest,
 // the rule, the version and the path alone, so it is the same on every cluster.
 func NewFinding(desired *manifest.CRD, rule v1alpha1.Rule, severity v1alpha1.Severity, version, path, message string) v1alpha1.Finding {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", desired.Digest(), rule, version, path))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", desired.CommonDigest(), rule, version, path))
 	id := []byte(hex.EncodeToString(sum[:5]))
 	// With a letter in front, YAML never reads a pasted ID as a number.
 	id[0] = 'a' + sum[5]%6

@@ -26,13 +26,20 @@ type Bundle struct {
 	crds   []*CRD
 	digest string
 	leftovers
+
+	// whole is set in a variant, to the bundle that it was made from. That one thus
+	// stays in memory, to hand out the same variant again.
+	whole    *Bundle
+	variants variants
 }
 
-// leftovers are what the files held beside CRDs and their rules.
+// leftovers are what a bundle holds beside CRDs and their rules.
 type leftovers struct {
 	skipped int
 	// strays are rules for a CRD that the files lacked.
 	strays []*ruleList
+	// patches are for some members only, and have not been applied.
+	patches []*clusterPatch
 }
 
 // New returns a bundle of copies of crds, normalised and digested as [Parse]
@@ -74,12 +81,16 @@ func newBundle(crds []*CRD, rest leftovers) (*Bundle, error) {
 	if len(bundle.crds) > MaxCRDs {
 		return nil, errTooManyCRDs
 	}
+	for _, patch := range rest.patches {
+		digests = fmt.Appendf(digests, "%q %q %s\n", patch.CRD, patch.members, patch.Patch.Patch.Raw)
+	}
 	bundle.digest = digestOf(digests)
 	return bundle, nil
 }
 
-// Digest identifies the bundle's CRDs and their rules, as "sha256:<hex>". File names,
-// order, comments, encoding and spelled-out defaults have no part in it.
+// Digest identifies the bundle's CRDs, their rules and its patches by cluster, as
+// "sha256:<hex>". File names, the order of CRDs, comments, encoding and spelled-out
+// defaults have no part in it. What [Bundle.For] returns has the same digest.
 func (b *Bundle) Digest() string { return b.digest }
 
 // CRDs returns the CRDs sorted by name, in a slice that the caller may change.
@@ -105,6 +116,7 @@ type CRD struct {
 	object   *apiextensionsv1.CustomResourceDefinition
 	rules    *ruleList
 	digest   string
+	common   string
 	file     string
 	position string
 	size     int
@@ -139,6 +151,7 @@ func (c *CRD) withRules(rules *ruleList) (*CRD, error) {
 		return nil, fmt.Errorf("%s cannot be written as JSON: %w", c.Name(), err)
 	}
 	crd.digest, crd.size = digestOf(canonical), len(canonical)
+	crd.common = crd.digest
 	return &crd, nil
 }
 
@@ -149,6 +162,10 @@ func (c *CRD) Name() string { return c.object.Name }
 
 // Digest identifies the CRD's spec, labels, annotations and rules, as "sha256:<hex>".
 func (c *CRD) Digest() string { return c.digest }
+
+// CommonDigest is the digest that the CRD had before [Bundle.For] patched it, and so
+// is the same for every member.
+func (c *CRD) CommonDigest() string { return c.common }
 
 // File returns the name of the first file that held the CRD. It is empty in a
 // bundle made by [New].

@@ -77,7 +77,7 @@ func (b *Bundle) attach(lists []*ruleList) (*Bundle, error) {
 			return nil, err
 		}
 	}
-	return newBundle(crds, leftovers{b.skipped, strays})
+	return newBundle(crds, leftovers{b.skipped, strays, b.patches})
 }
 
 // CheckRules finds the mistakes in a bundle's rules that need no object: a CRD that
@@ -89,19 +89,23 @@ func (b *Bundle) CheckRules() error {
 		return b.strays[0].fault(fmt.Errorf("there are rules for it, but no such CRD; name one of the source's, such as %s", b.crds[0].Name()))
 	}
 	for _, crd := range b.crds {
-		if crd.rules == nil {
-			continue
-		}
-		rules, err := conversion.Parse(crd.rules.rules)
-		if err == nil {
-			storage, _ := apiextensionshelpers.GetCRDStorageVersion(crd.object) // validate has seen to it that there is one.
-			err = rules.Check(shape.Of(&crd.object.Spec, storage))
-		}
-		if err != nil {
+		if err := crd.checkRules(); err != nil {
 			return crd.rules.fault(err)
 		}
 	}
 	return nil
+}
+
+func (c *CRD) checkRules() error {
+	if c.rules == nil {
+		return nil
+	}
+	rules, err := conversion.Parse(c.rules.rules)
+	if err != nil {
+		return err
+	}
+	storage, _ := apiextensionshelpers.GetCRDStorageVersion(c.object) // validate has seen to it that there is one.
+	return rules.Check(shape.Of(&c.object.Spec, storage))
 }
 
 // locate returns the line that err is about, or 0, and err with the CRD's name.

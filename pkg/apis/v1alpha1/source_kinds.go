@@ -1,6 +1,11 @@
 package v1alpha1
 
-import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+import (
+	"encoding/json"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // HTTPSource is release files or archives on web servers.
 //
@@ -104,4 +109,17 @@ type Patch struct {
 	// Patch is a JSON patch (RFC 6902): a list of operations, or a string that
 	// holds one in YAML or JSON.
 	Patch apiextensionsv1.JSON `json:"patch"`
+	// ClusterSelector limits the patch to the members that have these labels. Such a
+	// patch comes after those that have no selector and name the same CRD.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+}
+
+// Operations returns the patch's list as YAML or JSON, also if it was written as a string.
+func (p Patch) Operations() []byte {
+	var text string
+	if json.Unmarshal(p.Patch.Raw, &text) == nil {
+		return []byte(text)
+	}
+	return p.Patch.Raw
 }

@@ -31,7 +31,13 @@ func (a Assignment) Revision() string {
 func (a Assignment) sameWork(b Assignment) bool {
 	return a.Generation == b.Generation && a.Revision() == b.Revision() && a.ReadOnly == b.ReadOnly &&
 		reflect.DeepEqual(a.Policy, b.Policy) && a.Cutover.Immediate == b.Cutover.Immediate && a.Rollback == b.Rollback &&
-		slices.Equal(a.Rivals, b.Rivals)
+		slices.Equal(a.Rivals, b.Rivals) && sameCRDs(a.Bundle, b.Bundle)
+}
+
+// sameCRDs tells the variants of one revision apart.
+func sameCRDs(a, b *manifest.Bundle) bool {
+	return a == b || a != nil && b != nil &&
+		slices.EqualFunc(a.CRDs(), b.CRDs(), func(x, y *manifest.CRD) bool { return x.Digest() == y.Digest() })
 }
 
 func (a Assignment) wants(crd string) bool {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,13 +12,20 @@ import (
 // Refine applies the spec's include, exclude and patches, in that order. It then
 // makes sure that what is left of a chart is the same at each render, and for
 // every member. Last it adds the spec's rules, and checks all rules against the result.
+// Patches with a clusterSelector are checked and kept for [manifest.Bundle.For].
 func (s Spec) Refine(content *Content) (*Content, error) {
 	bundle, err := content.Bundle.Select(s.Include, s.Exclude)
 	if err != nil {
 		return nil, fault.Invalid(err)
 	}
 	for i, patch := range s.Patches {
-		if bundle, err = bundle.Patch(patch.CRD, operationsOf(patch)); err != nil {
+		if patch.ClusterSelector != nil {
+			continue
+		}
+		if err := checkOrder(bundle, s.Patches[:i], patch); err != nil {
+			return nil, fault.Invalidf("patches[%d]: %w", i, err)
+		}
+		if bundle, err = bundle.Patch(patch.CRD, patch.Operations()); err != nil {
 			return nil, fault.Invalidf("patches[%d]: %w", i, err)
 		}
 	}
@@ -27,7 +33,7 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 	if refined.Bundle, refined.Note, err = s.settle(bundle, content.renderings); err != nil {
 		return nil, err
 	}
-	if refined.Bundle, err = refined.Bundle.WithRules(s.Conversions...); err != nil {
+	if refined.Bundle, err = s.complete(refined.Bundle); err != nil {
 		for _, rendering := range content.renderings {
 			err = rendering.Withhold(err)
 		}
@@ -36,9 +42,41 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 	return refined, nil
 }
 
+// complete adds what is kept beside the CRDs: rules, and patches by cluster.
+func (s Spec) complete(bundle *manifest.Bundle) (*manifest.Bundle, error) {
+	bundle, err := bundle.WithRules(s.Conversions...)
+	if err != nil {
+		return nil, err
+	}
+	if bundle, err = bundle.WithClusterPatches(s.Patches...); err != nil {
+		return nil, err
+	}
+	return bundle, bundle.CheckClusterPatches()
+}
+
+// checkOrder refuses a patch for all members that follows one by cluster for the same
+// CRD. It would be applied first, against the order of the list.
+func checkOrder(bundle *manifest.Bundle, earlier []v1alpha1.Patch, patch v1alpha1.Patch) error {
+	for i, other := range earlier {
+		if other.ClusterSelector == nil {
+			continue
+		}
+		// A pattern that matches nothing is reported when its own patch is read.
+		both, err := bundle.Select([]string{other.CRD}, nil)
+		if err == nil {
+			both, err = both.Select([]string{patch.CRD}, nil)
+		}
+		if err == nil {
+			return fmt.Errorf("it has no clusterSelector, and follows patches[%d], which has one and also changes %s; move it up, or give it clusterSelector: {}",
+				i, both.CRDs()[0].Name())
+		}
+	}
+	return nil
+}
+
 // RefineEarlier is Refine for an earlier release than the spec was written for.
 // A pattern or a patch may match nothing, and no CRD need be left. A patch that
-// does not fit is left out, and unfit says why.
+// does not fit is left out, and unfit says why. So is, silently, one with a clusterSelector.
 func (s Spec) RefineEarlier(content *Content) (crds []*manifest.CRD, unfit []error, err error) {
 	bundle, unfit := s.refineLeniently(content.Bundle)
 	if bundle == nil {
@@ -63,23 +101,14 @@ func (s Spec) refineLeniently(bundle *manifest.Bundle) (refined *manifest.Bundle
 		return nil, nil
 	}
 	for _, patch := range s.Patches {
-		if idle(patch.CRD) {
+		if patch.ClusterSelector != nil || idle(patch.CRD) {
 			continue
 		}
-		if patched, err := bundle.Patch(patch.CRD, operationsOf(patch)); err != nil {
+		if patched, err := bundle.Patch(patch.CRD, patch.Operations()); err != nil {
 			unfit = append(unfit, fmt.Errorf("the patch for %s does not fit the earlier release, which is compared without it: %w", patch.CRD, err))
 		} else {
 			bundle = patched
 		}
 	}
 	return bundle, unfit
-}
-
-// operationsOf returns a patch's list, which may be written as a string.
-func operationsOf(patch v1alpha1.Patch) []byte {
-	var text string
-	if json.Unmarshal(patch.Patch.Raw, &text) == nil {
-		return []byte(text)
-	}
-	return patch.Patch.Raw
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 // duty is what one set needs from one cluster.
@@ -27,7 +28,9 @@ type duty struct {
 	pending bool
 	// newest is the head of the set's history, if it has one.
 	newest *v1alpha1.HistoryEntry
-	// unreadable says why the revision could not be loaded.
+	// whole is that revision before the cluster's own patches, if it could be loaded.
+	whole *manifest.Bundle
+	// unreadable says why the revision could not be loaded, or patched for the cluster.
 	unreadable error
 	// lastUnreadable says the same of the applied revision. The work goes on without it.
 	lastUnreadable error
@@ -53,7 +56,7 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 		d := keep(cluster, set, report, load)
 		duties = append(duties, d)
 		if set.Spec.Mode != v1alpha1.ModeObserve {
-			contenders = append(contenders, ownership.Rival{Name: set.Name, Bundle: d.Bundle, Behind: d.pending})
+			contenders = append(contenders, ownership.Rival{Name: set.Name, Bundle: d.whole, Behind: d.pending})
 		}
 	}
 	// duties is in order of age here, as contenders is.
@@ -97,16 +100,28 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 		rev := set.Describe(digest)
 		d.digest, d.Origin, d.ChangeCause = digest, rev.Origin, rev.ChangeCause
 		d.Cutover, d.Rollback = rollout.Cutover(set.CRDSet, digest), digest == set.Spec.PinnedRevision
-		d.Bundle, d.unreadable = load(set.CRDSet, digest)
+		d.whole, d.unreadable = load(set.CRDSet, digest)
 	}
-	if d.Bundle != nil && d.applied != "" && d.applied != digest {
-		d.Last, d.lastUnreadable = loadRevision(set, d.applied, load)
+	if d.whole == nil {
+		return d
+	}
+	d.Bundle, d.unreadable = d.whole.For(cluster.Labels)
+	if d.applied != "" && d.applied != digest {
+		d.Last, d.lastUnreadable = loadRevision(cluster, set, d.applied, load)
+	}
+	if last := d.Last; d.Bundle == nil && last != nil {
+		// The cluster's patches do not fit the revision, so it is held to the one that it has.
+		d.Bundle, d.Origin, d.ChangeCause, d.Cutover = last.Bundle, last.Origin, last.ChangeCause, last.Cutover
+		d.Last, d.Rollback = nil, false
 	}
 	return d
 }
 
-func loadRevision(set rollout.Set, digest string, load revision.LoadFunc) (*member.Revision, error) {
+func loadRevision(cluster *v1alpha1.ManagedCluster, set rollout.Set, digest string, load revision.LoadFunc) (*member.Revision, error) {
 	bundle, err := load(set.CRDSet, digest)
+	if err == nil {
+		bundle, err = bundle.For(cluster.Labels)
+	}
 	if err != nil {
 		return nil, err
 	}

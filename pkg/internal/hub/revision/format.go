@@ -22,6 +22,8 @@ const (
 	// formatRules adds the key "rules" to the documents. A hub that does not know of
 	// it has to refuse the revision, and can still read those that have no rules.
 	formatRules = "2"
+	// formatPatches adds a last document, with the patches that have a clusterSelector.
+	formatPatches = "3"
 )
 
 type storedCRD struct {
@@ -29,7 +31,14 @@ type storedCRD struct {
 	Rules                                    []v1alpha1.ConversionRule `json:"rules,omitempty"`
 }
 
+type storedPatches struct {
+	Patches []v1alpha1.Patch `json:"patches"`
+}
+
 func formatOf(bundle *manifest.Bundle) string {
+	if bundle.ClusterPatches() != nil {
+		return formatPatches
+	}
 	if slices.ContainsFunc(bundle.CRDs(), func(crd *manifest.CRD) bool { return crd.Rules() != nil }) {
 		return formatRules
 	}
@@ -45,6 +54,11 @@ func encode(bundle *manifest.Bundle) ([]byte, error) {
 			return nil, err
 		}
 	}
+	if patches := bundle.ClusterPatches(); patches != nil {
+		if err := documents.Encode(storedPatches{patches}); err != nil {
+			return nil, err
+		}
+	}
 	err := zip.Close()
 	return packed.Bytes(), err
 }
@@ -56,13 +70,22 @@ func decode(packed []byte, digest string) (*manifest.Bundle, error) {
 	}
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	var conversions []v1alpha1.Conversion
+	var patches []v1alpha1.Patch
 	for documents := json.NewDecoder(io.LimitReader(zip, 2*manifest.MaxSourceSize)); ; {
-		crd := &storedCRD{}
-		if err := documents.Decode(crd); errors.Is(err, io.EOF) {
+		var document struct {
+			storedCRD
+			storedPatches
+		}
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
+		if document.Patches != nil {
+			patches = document.Patches
+			continue
+		}
+		crd := &document.storedCRD
 		crds = append(crds, &crd.CustomResourceDefinition)
 		if crd.Rules != nil {
 			conversions = append(conversions, v1alpha1.Conversion{CRD: crd.Name, Rules: crd.Rules})
@@ -71,6 +94,9 @@ func decode(packed []byte, digest string) (*manifest.Bundle, error) {
 	bundle, err := manifest.New(crds...)
 	if err == nil {
 		bundle, err = bundle.WithRules(conversions...)
+	}
+	if err == nil {
+		bundle, err = bundle.WithClusterPatches(patches...)
 	}
 	if err == nil && bundle.Digest() != digest {
 		return nil, fmt.Errorf("its content has the digest %s", bundle.Digest())

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -105,6 +106,44 @@ func TestOnlyARevisionWithRulesIsStoredInFormat2(t *testing.T) {
 		}
 	}
 	must(t, store().Collect(ctx, set, nil))
+}
+
+func TestPatchesByClusterAreStoredWithTheirRevision(t *testing.T) {
+	ctx, server := t.Context(), harness.Shared(t, 0)
+	set := &v1alpha1.CRDSet{ObjectMeta: metav1.ObjectMeta{Name: "patches", UID: "patches"}}
+	store := func() *Store { return NewStore(server.Client, server.Client, "default") }
+	eu := map[string]string{"region": "eu"}
+	patch := v1alpha1.Patch{CRD: "*", ClusterSelector: &metav1.LabelSelector{MatchLabels: eu}}
+	patch.Patch.Raw = []byte(`"- {op: add, path: /metadata/annotations/note, value: \"<é😀>\\N\"}\n- {op: add, path: /spec/versions/0/schema/openAPIV3Schema/example, value: [1.0, null, 9007199254740993]}"`)
+	bundle, err := noisy(t, 10).WithRules(v1alpha1.Conversion{CRD: "widgets.example.com", Rules: []v1alpha1.ConversionRule{{From: ".spec.a", Drop: true}}})
+	must(t, err)
+	bundle, err = bundle.WithClusterPatches(patch)
+	must(t, err)
+	want, err := bundle.For(eu)
+	must(t, err)
+
+	must(t, store().Put(ctx, set, bundle))
+	restored, err := store().Get(ctx, set, bundle.Digest())
+	must(t, err)
+	variant, err := restored.For(eu)
+	must(t, err)
+	if got := variant.CRDs()[0]; got.Digest() != want.CRDs()[0].Digest() || got.Object().Annotations["note"] != "<é😀>\u0085" || got.Rules() == nil {
+		t.Errorf("the restored variant is %+v", got.Object())
+	}
+	var part corev1.ConfigMap
+	must(t, server.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: partName(set, bundle.Digest(), 0)}, &part))
+	if format := part.Annotations[annotationFormat]; format != "3" {
+		t.Errorf("it has format %s, which an earlier hub would try to read", format)
+	}
+	must(t, store().Collect(ctx, set, nil))
+}
+
+func TestAPatchWithoutASelectorIsHashedAsItWasReleased(t *testing.T) {
+	patch := v1alpha1.Patch{CRD: "*"}
+	patch.Patch.Raw = []byte(`[]`)
+	if encoded, err := json.Marshal(patch); err != nil || string(encoded) != `{"crd":"*","patch":[]}` {
+		t.Errorf("SourceHash covers %s (error %v)", encoded, err)
+	}
 }
 
 func TestOnlyRulesChangeASourceHashThatWasReleased(t *testing.T) {

@@ -153,7 +153,7 @@ func (s *Store) read(ctx context.Context, set *v1alpha1.CRDSet, digest string) (
 		if err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: partName(set, digest, i)}, part); err != nil {
 			return nil, err
 		}
-		if stored := part.Annotations[annotationFormat]; !slices.Contains([]string{"", formatPlain, formatRules}, stored) {
+		if stored := part.Annotations[annotationFormat]; !slices.Contains([]string{"", formatPlain, formatRules, formatPatches}, stored) {
 			return nil, fmt.Errorf("it has format %q, which takes a newer crdfleet", stored)
 		}
 		parts, _ = strconv.Atoi(part.Annotations[annotationParts])
