@@ -32,6 +32,7 @@ test: build servers ## Run every test, against real API servers
 	@packages=$$(go list ./...) || exit; status=0; \
 	$(GO_TEST) $$(echo "$$packages" | grep -Ev '/($(CONCURRENT))(/|$$)') || status=1; \
 	$(GO_TEST) -race $$(echo "$$packages" | grep -E '/($(CONCURRENT))(/|$$)') || status=1; \
+	(cd test/bench && $(GO_TEST) ./flux) || status=1; \
 	exit $$status
 
 chaos: export CRDFLEET_BINARY := $(CURDIR)/bin/crdfleet

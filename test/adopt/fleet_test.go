@@ -79,6 +79,14 @@ func TestWithoutTheRightToReadHelmsReleasesTheirCRDsAreLeftAlone(t *testing.T) {
 	wantEqual(t, "the CRD", crd, s.live())
 }
 
+func TestADryRunMeetsTheRefusalToChangeARelease(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.install(s.oldChart())
+	user := s.server.NewUser(t, harness.ManageCRDs, harness.Rule("", "secrets", "list"))
+	wantText(t, s.run(1, "adopt", "--dry-run", s.as(map[string]harness.Access{"eu": user.Access})).Stdout, "changing revision 1", "forbidden")
+}
+
 func TestACRDOfAnotherSetOrOfAnOwnerThatCannotBeDisarmedIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	type marks = map[string]string

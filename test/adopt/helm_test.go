@@ -2,6 +2,8 @@ package adopt_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -219,5 +221,30 @@ func TestAdoptMendsACRDThatWasTakenByForce(t *testing.T) {
 	wantText(t, s.run(0, "apply", "--adoption=always").Stdout, "can still delete it", "crdfleet adopt")
 	s.adopt()
 	s.upgrade(s.oldChart(), withoutCRDs)
+	s.wantIntact()
+}
+
+func TestAReleaseOfNothingButCRDsStillWorksOnceItIsEmpty(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	chart := s.oldChart()
+	must(t, os.Remove(filepath.Join(chart, "templates", "app.yaml")))
+	s.install(chart)
+	s.adopt()
+	s.helm("rollback", "1")
+	s.upgrade(chart, withoutCRDs)
+	s.helm("uninstall")
+	s.wantIntact()
+}
+
+func TestTheSetWarnsOnceHelmHasTakenACRDBackAndAdoptMendsThat(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.install(s.oldChart())
+	s.adopt()
+	s.upgrade(s.oldChart(), "--take-ownership")
+	wantText(t, s.run(0, "apply").Stdout, "can still delete it", "crdfleet adopt")
+	wantText(t, strings.Join(s.adopt().Changes, "\n"), "revision 2")
+	s.helm("uninstall")
 	s.wantIntact()
 }

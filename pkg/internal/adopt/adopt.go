@@ -131,6 +131,14 @@ func connect(cfg *rest.Config, opts Options) (*cluster, error) {
 	return &cluster{Options: opts, crds: meta.Resource(crdResource), core: core}, nil
 }
 
+// dryRun is the option of every write: a dry run sends them too, to meet the same refusals.
+func (c *cluster) dryRun() []string {
+	if c.DryRun {
+		return []string{metav1.DryRunAll}
+	}
+	return nil
+}
+
 // survey reads the CRDs and Helm's releases.
 func (c *cluster) survey(ctx context.Context) ([]*handover, history, error) {
 	live := map[string]*metav1.ObjectMeta{}

@@ -58,7 +58,7 @@ func (c *cluster) readReleases(ctx context.Context, s store, namespace string, o
 	selector := labels.Merge(only, labels.Set{"owner": "helm"}).String()
 	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
 		object := item.(metav1.Object)
-		rel, err := decode(driverOf(ctx, c.core, object), object.GetName())
+		rel, err := decode(c.driverOf(ctx, object), object.GetName())
 		if err != nil {
 			return nil //nolint:nilerr // Helm passes over it too, and so deletes nothing by it.
 		}
@@ -100,7 +100,7 @@ func (c *cluster) rewrite(ctx context.Context, r *release, crds []string) (map[s
 	had := map[string][]int{}
 	for _, rev := range r.revisions {
 		present := slices.DeleteFunc(slices.Clone(crds), func(crd string) bool { return rev.crds[crd] == notHeld })
-		if len(present) > 0 && !c.DryRun {
+		if len(present) > 0 {
 			if err := c.rewriteRevision(ctx, rev.object, present); err != nil {
 				return had, fmt.Errorf("changing revision %d of %s: %w", rev.number, r, err)
 			}
@@ -116,7 +116,7 @@ func (c *cluster) rewrite(ctx context.Context, r *release, crds []string) (map[s
 }
 
 func (c *cluster) rewriteRevision(ctx context.Context, object metav1.Object, crds []string) error {
-	d := driverOf(ctx, c.core, object)
+	d := c.driverOf(ctx, object)
 	rel, err := decode(d, object.GetName())
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ func (h *handover) left(source *manifest.Bundle) []string {
 				"own schema back, and a sync that replaces them or sets their sync options takes the protection off: run adopt again just before.", claim.Name))
 		case h.helmMarks().FluxNamespace != "":
 			left = append(left, fmt.Sprintf("In %s, set install.crds and upgrade.crds to Skip, leave the CRDs out in the values, and then run "+
-				"adopt again: until then Flux's upgrades take them back into the release, for an uninstall to delete.", claim.Name))
+				"adopt again. Flux answers this change with an upgrade that takes them back, so until then deleting the HelmRelease still deletes them.", claim.Name))
 		}
 	}
 	if h.live != nil {

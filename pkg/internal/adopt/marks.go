@@ -47,13 +47,9 @@ func (c *cluster) shield(ctx context.Context, h *handover) error {
 	return nil
 }
 
-// mark gives a CRD the labels and annotations that want works out from h.live. A dry run
-// asks the server too, so that it meets the same refusals.
+// mark gives a CRD the labels and annotations that want works out from h.live.
 func (c *cluster) mark(ctx context.Context, h *handover, want func() *metav1.ObjectMeta) error {
-	opts := metav1.PatchOptions{FieldManager: fieldManager}
-	if c.DryRun {
-		opts.DryRun = []string{metav1.DryRunAll}
-	}
+	opts := metav1.PatchOptions{FieldManager: fieldManager, DryRun: c.dryRun()}
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		after := want()
 		changes := slices.Concat(difference("label", h.live.Labels, after.Labels), difference("annotation", h.live.Annotations, after.Annotations))

@@ -30,13 +30,14 @@ func (s store) list(ctx context.Context, core coreclient.CoreV1Interface, namesp
 // no context, drops the object's annotations and owners, and writes over whatever a running
 // Helm has stored meanwhile. This one reads the object as it was listed, and changes only
 // the data of that very version.
-func driverOf(ctx context.Context, core coreclient.CoreV1Interface, object metav1.Object) driver.Driver {
+func (c *cluster) driverOf(ctx context.Context, object metav1.Object) driver.Driver {
+	opts := metav1.UpdateOptions{FieldManager: fieldManager, DryRun: c.dryRun()}
 	if secret, ok := object.(*corev1.Secret); ok {
-		d := driver.NewSecrets(pinnedSecret{core.Secrets(secret.Namespace), ctx, secret})
+		d := driver.NewSecrets(pinnedSecret{c.core.Secrets(secret.Namespace), ctx, opts, secret})
 		d.SetLogger(slog.DiscardHandler)
 		return d
 	}
-	d := driver.NewConfigMaps(pinnedConfigMap{core.ConfigMaps(object.GetNamespace()), ctx, object.(*corev1.ConfigMap)})
+	d := driver.NewConfigMaps(pinnedConfigMap{c.core.ConfigMaps(object.GetNamespace()), ctx, opts, object.(*corev1.ConfigMap)})
 	d.SetLogger(slog.DiscardHandler)
 	return d
 }
@@ -44,6 +45,7 @@ func driverOf(ctx context.Context, core coreclient.CoreV1Interface, object metav
 type pinnedSecret struct {
 	coreclient.SecretInterface
 	ctx    context.Context
+	opts   metav1.UpdateOptions
 	listed *corev1.Secret
 }
 
@@ -54,12 +56,13 @@ func (p pinnedSecret) Get(context.Context, string, metav1.GetOptions) (*corev1.S
 func (p pinnedSecret) Update(_ context.Context, encoded *corev1.Secret, _ metav1.UpdateOptions) (*corev1.Secret, error) {
 	next := *p.listed
 	next.Data = encoded.Data
-	return p.SecretInterface.Update(p.ctx, &next, metav1.UpdateOptions{FieldManager: fieldManager})
+	return p.SecretInterface.Update(p.ctx, &next, p.opts)
 }
 
 type pinnedConfigMap struct {
 	coreclient.ConfigMapInterface
 	ctx    context.Context
+	opts   metav1.UpdateOptions
 	listed *corev1.ConfigMap
 }
 
@@ -70,5 +73,5 @@ func (p pinnedConfigMap) Get(context.Context, string, metav1.GetOptions) (*corev
 func (p pinnedConfigMap) Update(_ context.Context, encoded *corev1.ConfigMap, _ metav1.UpdateOptions) (*corev1.ConfigMap, error) {
 	next := *p.listed
 	next.Data = encoded.Data
-	return p.ConfigMapInterface.Update(p.ctx, &next, metav1.UpdateOptions{FieldManager: fieldManager})
+	return p.ConfigMapInterface.Update(p.ctx, &next, p.opts)
 }

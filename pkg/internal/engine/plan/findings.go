@@ -48,10 +48,10 @@ func conflicts(o Observation) []v1alpha1.Finding {
 	})
 }
 
-// takeover warns of taking a CRD from another tool. It is not weighed: under Strict
-// it would be a blocker that nothing can waive.
+// takeover warns that another tool can delete a CRD which the set takes or has taken. It
+// is not weighed: under Strict it would be a blocker that nothing can waive.
 func takeover(o Observation) []v1alpha1.Finding {
-	if o.Live == nil || o.stamp().Set == o.Set.Set {
+	if o.Live == nil {
 		return nil
 	}
 	claim, held := ownership.Holder(o.liveMeta(), &o.Desired.Object().ObjectMeta)
