@@ -63,9 +63,9 @@ func (s *scene) helm(verb string, args ...string) string {
 	return out
 }
 
-func (s *scene) install(chart string, flags ...string) {
+func (s *scene) install(chart string) {
 	s.t.Helper()
-	s.helm("install", append(flags, chart, "--create-namespace", "--disable-openapi-validation")...)
+	s.helm("install", chart, "--create-namespace", "--disable-openapi-validation")
 	s.populate()
 }
 

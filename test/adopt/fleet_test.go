@@ -1,11 +1,14 @@
 package adopt_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -119,4 +122,27 @@ func TestAnAbsentCRDIsNotCreatedAndAnUnownedOneIsStillChecked(t *testing.T) {
 
 	s.crd = harness.CRD(s.crd.Spec.Group, "Widget")
 	wantText(t, s.run(2, "apply").Stdout, string(v1alpha1.RuleDataLoss))
+}
+
+func TestRightsInTheReleasesNamespaceAreEnough(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.install(s.oldChart())
+	user, meta := s.server.NewUser(t, harness.ManageCRDs), metav1.ObjectMeta{Namespace: s.name, Name: "releases"}
+	must(t, s.server.Client.Create(t.Context(), &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{harness.Rule("", "secrets", "list", "update")}}))
+	must(t, s.server.Client.Create(t.Context(), &rbacv1.RoleBinding{
+		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name}, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user.Name}},
+	}))
+	harness.Eventually(t, func() error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: user.Name, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: s.name, Verb: "list", Resource: "secrets"},
+		}}
+		if must(t, s.server.Client.Create(t.Context(), review)); !review.Status.Allowed {
+			return errors.New("the role is not in effect yet")
+		}
+		return nil
+	})
+	wantText(t, s.run(0, "adopt", s.as(map[string]harness.Access{"eu": user.Access})).Stdout, "revision 1", "may not list Secrets and ConfigMaps in all namespaces")
+	s.helm("uninstall")
+	s.wantIntact()
 }
