@@ -343,6 +343,16 @@ spec:
                     - OnRemoval
                     - Never
                     type: string
+                  protect:
+                    default: Delete
+                    description: |-
+                      Protect says what a member's guard refuses: Delete, All or None. It has no
+                      effect on a member without the guard.
+                    enum:
+                    - Delete
+                    - All
+                    - None
+                    type: string
                   save:
                     description: |-
                       Save keeps each value that a conversion or a waiver takes out of an object in
@@ -357,6 +367,18 @@ spec:
                     - Safe
                     - Strict
                     type: string
+                type: object
+              publish:
+                description: Publish keeps a ConfigMap on each member that says how
+                  the set stands there.
+                properties:
+                  namespace:
+                    description: Namespace has to exist on each member.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - namespace
                 type: object
               rollout:
                 description: Rollout brings each revision to the clusters in waves.

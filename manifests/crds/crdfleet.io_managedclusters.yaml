@@ -32,6 +32,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Guarded")].reason
+      name: Guard
+      priority: 1
+      type: string
     - jsonPath: .spec.suspend
       name: Suspended
       priority: 1
@@ -111,7 +115,7 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions are Connected and, for each set, <set>/Established and
+                  Conditions are Connected, Guarded and, for each set, <set>/Established and
                   <set>/Synced. A set's conditions are absent while they would be out of date.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -170,6 +174,42 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
+                x-kubernetes-list-type: map
+              deletions:
+                description: |-
+                  Deletions has the managed CRDs that somebody else has deleted, by set, until
+                  "crdfleet acknowledge".
+                items:
+                  description: |-
+                    Deletion says that some of a set's CRDs were deleted on a member, and their objects
+                    with them.
+                  properties:
+                    count:
+                      description: Count is the number of deletions.
+                      format: int32
+                      type: integer
+                    crds:
+                      description: CRDs names the first 20 of the CRDs.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    set:
+                      description: Set is the CRDSet's name.
+                      type: string
+                    time:
+                      description: Time is when the hub noticed the latest.
+                      format: date-time
+                      type: string
+                  required:
+                  - count
+                  - crds
+                  - set
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - set
                 x-kubernetes-list-type: map
               kubernetesVersion:
                 description: KubernetesVersion is the version that the member last
@@ -334,9 +374,19 @@ spec:
                         that this entry describes.
                       format: int64
                       type: integer
+                    publishedIn:
+                      description: PublishedIn is the namespace of the member that
+                        has the set's ConfigMap.
+                      type: string
                     revision:
                       description: Revision is the digest of the revision that State
                         refers to.
+                      type: string
+                    roster:
+                      description: |-
+                        Roster has hashes of the names and UIDs of the set's CRDs. By it the hub notices a
+                        deletion, also one that it did not see happen.
+                      format: byte
                       type: string
                     state:
                       description: State is how far the set has come.

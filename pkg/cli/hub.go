@@ -71,7 +71,8 @@ It runs until it gets SIGTERM or SIGINT. With no kubeconfig it uses its pod's se
 	flags.BoolVar(&opts.LeaderElect, "leader-elect", false, "work only while holding a lease, so that several replicas may run")
 	flags.StringSliceVar(&opts.Kubeconfig.AllowExec, "allow-exec", nil, "credential plugins on the hub's PATH that members' kubeconfigs may run, by name")
 	flags.BoolVar(&opts.Kubeconfig.AllowInsecureTLS, "allow-insecure-tls", false, "accept members' kubeconfigs that use plain HTTP or skip TLS verification")
-	flags.DurationVar(&opts.ProbeInterval, "probe-interval", 10*time.Second, "time between health probes of a member; it grows in proportion beyond 400 members")
+	flags.DurationVar(&opts.Intervals.Probe, "probe-interval", 10*time.Second, "time between health probes of a member; it grows in proportion beyond 400 members")
+	flags.DurationVar(&opts.Intervals.Guard, "guard-interval", time.Minute, "time between the dry runs that test a member's guard; it grows likewise")
 	flags.DurationVar(&opts.ReleaseTimeout, "release-timeout", 90*time.Second, "how long an unreachable member holds up the deletion of a set")
 	return cmd
 }
@@ -83,8 +84,11 @@ func validateHubOptions(opts hub.Options) error {
 	if len(validation.IsDNS1123Subdomain(opts.ReceiverSecret)) > 0 {
 		return fmt.Errorf("--receiver-secret: %q is not a Secret's name", opts.ReceiverSecret)
 	}
-	if opts.ProbeInterval <= 0 {
+	if opts.Intervals.Probe <= 0 {
 		return errors.New("--probe-interval must be above zero")
+	}
+	if opts.Intervals.Guard <= 0 {
+		return errors.New("--guard-interval must be above zero")
 	}
 	if opts.ReleaseTimeout <= 0 {
 		return errors.New("--release-timeout must be above zero")

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
 
 func newJoinCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func newJoinCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "join NAME --member-context CONTEXT",
 		Short: "Register a cluster, with an account that has only the rights it needs",
-		Long: `Make a ServiceAccount for the hub on a cluster, and register the cluster on the hub as NAME.
+		Long: `Make a ServiceAccount for the hub on a cluster, guard the cluster's managed CRDs against deletion,
+and register the cluster on the hub as NAME.
 
 The account may write CRDs but not delete them, and list, watch and patch custom resources only in --groups.
 The hub renews its token. Running join again sets the rights and labels to those given, so repeat the ones to keep.`,
@@ -35,6 +37,7 @@ The hub renews its token. Running join again sets the rights and labels to those
 	flags.StringToStringVar(&run.labels, "label", nil, "label for sets to select the cluster by, as key=value; may be repeated")
 	flags.StringSliceVar(&run.rights.Groups, "groups", nil, "API groups whose objects the hub may list, watch and patch, to check, migrate and convert them")
 	flags.BoolVar(&run.rights.Delete, "allow-delete", false, "let the hub delete CRDs, as deletion: IfEmpty needs")
+	flags.StringSliceVar(&run.rights.Publish, "publish-namespaces", []string{join.Namespace}, "namespaces whose ConfigMaps the hub may write, as a set's spec.publish needs")
 	flags.StringVar(&run.server, "server", "", "address at which the hub reaches the cluster (default: the context's)")
 	flags.DurationVar(&run.tokenLife, "token-life", join.DefaultTokenLife, "how long each token lasts; the hub renews it halfway")
 	flags.BoolVar(&run.dryRun, "dry-run", false, "print the YAML, with no credential, and contact no cluster")
@@ -58,6 +61,11 @@ func (r *joinRun) validate(name string) error {
 	if err := r.rights.Validate(); err != nil {
 		return fmt.Errorf("--groups: %w", err)
 	}
+	for _, namespace := range r.rights.Publish {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("--publish-namespaces: %q is not a namespace's name", namespace)
+		}
+	}
 	if r.tokenLife < join.MinTokenLife {
 		return fmt.Errorf("--token-life: API servers grant no less than %s", join.MinTokenLife)
 	}
@@ -80,7 +88,7 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 		return err
 	}
 	defer cancel()
-	membership, err := r.membership(name)
+	membership, err := r.membership(cmd, name)
 	if err != nil {
 		return err
 	}
@@ -124,5 +132,6 @@ func (r *joinRun) printObjects(w io.Writer, name string) error {
 			return err
 		}
 	}
-	return nil
+	_, err := fmt.Fprintf(w, "---\n# On the member, if it runs Kubernetes 1.30 or later.\n%s", guard.Manifest)
+	return err
 }

@@ -14,7 +14,7 @@ func newLeaveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leave NAME",
 		Short: "Undo join, and leave the cluster its CRDs",
-		Long: `Remove the account that join made on a cluster, and the cluster's Secret on the hub.
+		Long: `Remove the account and the guard that join put on a cluster, and the cluster's Secret on the hub.
 
 The cluster keeps its CRDs and their objects.`,
 		Example: `  crdfleet leave prod-eu-1 --context hub
@@ -39,7 +39,7 @@ func (r *leaveRun) leave(cmd *cobra.Command, name string) error {
 		return err
 	}
 	defer cancel()
-	membership, err := r.membership(name)
+	membership, err := r.membership(cmd, name)
 	if err != nil {
 		return err
 	}

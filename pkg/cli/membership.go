@@ -35,7 +35,7 @@ func (f *membershipFlags) memberConfig(context string) (*rest.Config, error) {
 	return (&contextFlags{kubeconfig: f.cluster.kubeconfig, context: context}).restConfig()
 }
 
-func (f *membershipFlags) membership(name string) (join.Membership, error) {
+func (f *membershipFlags) membership(cmd *cobra.Command, name string) (join.Membership, error) {
 	hub, err := f.cluster.hub()
-	return join.Membership{Hub: hub, Namespace: f.namespace, Name: name}, err
+	return join.Membership{Hub: hub, Namespace: f.namespace, Name: name, Note: func(format string, args ...any) { printNote(cmd, format, args...) }}, err
 }

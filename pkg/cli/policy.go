@@ -11,9 +11,9 @@ import (
 
 // policyFlags are the command line's form of a CRDSet's policy and waivers.
 type policyFlags struct {
-	upgrade, adoption, migration choice
-	waive                        []string
-	save                         *pflag.Flag
+	upgrade, adoption, migration, protect choice
+	waive                                 []string
+	save                                  *pflag.Flag
 }
 
 func (f *policyFlags) addTo(cmd *cobra.Command) {
@@ -27,6 +27,8 @@ func (f *policyFlags) addClusterPoliciesTo(cmd *cobra.Command) {
 		string(v1alpha1.AdoptionIfUnowned), string(v1alpha1.AdoptionNever), string(v1alpha1.AdoptionAlways))
 	f.migration.addFlag(cmd, "migration", "", "when to rewrite objects: whenever an old version is stored, when one has to go, or never",
 		string(v1alpha1.MigrationAuto), string(v1alpha1.MigrationOnRemoval), string(v1alpha1.MigrationNever))
+	f.protect.addFlag(cmd, "protect", "", "what the cluster's guard refuses: deleting the CRDs, others' changes to their versions and names too, or nothing",
+		string(v1alpha1.ProtectDelete), string(v1alpha1.ProtectAll), string(v1alpha1.ProtectNone))
 	cmd.Flags().Bool("save", true, "keep the values that a conversion or a waiver takes out of an object in its annotation "+v1alpha1.AnnotationSaved)
 	f.save = cmd.Flags().Lookup("save")
 }
@@ -36,6 +38,7 @@ func (f *policyFlags) over(policy v1alpha1.Policy, waivers []v1alpha1.Waiver) (v
 	policy.Upgrade = override(policy.Upgrade, f.upgrade)
 	policy.Adoption = override(policy.Adoption, f.adoption)
 	policy.Migration = override(policy.Migration, f.migration)
+	policy.Protect = override(policy.Protect, f.protect)
 	if f.save != nil && f.save.Changed {
 		policy.Save = new(f.save.Value.String() == "true")
 	}

@@ -56,12 +56,14 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 		return fmt.Errorf("%w\nSee '%s --help' for usage", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newAcknowledgeCommand(),
 		newAdoptCommand(),
 		newApplyCommand(),
 		newApproveCommand(),
 		newCheckCommand(),
 		newCompletionCommand(),
 		newConvertCommand(),
+		newGuardCommand(),
 		newHistoryCommand(),
 		hub,
 		newInstallCommand(),

@@ -63,6 +63,7 @@ func (s Set) request() (member.Request, error) {
 		oneOf("upgrade policy", s.Policy.Upgrade, v1alpha1.UpgradeSafe, v1alpha1.UpgradeStrict),
 		oneOf("adoption policy", s.Policy.Adoption, v1alpha1.AdoptionIfUnowned, v1alpha1.AdoptionNever, v1alpha1.AdoptionAlways),
 		oneOf("migration policy", s.Policy.Migration, v1alpha1.MigrationAuto, v1alpha1.MigrationOnRemoval, v1alpha1.MigrationNever),
+		oneOf("protect policy", s.Policy.Protect, v1alpha1.ProtectDelete, v1alpha1.ProtectAll, v1alpha1.ProtectNone),
 	)
 	if s.StatusGate != nil {
 		err = errors.Join(err, oneOf("status gate kind", cmp.Or(s.StatusGate.Kind, `""`), "Deployment", "StatefulSet", "DaemonSet"))

@@ -27,7 +27,7 @@ func TestDriftAndDeletionAreRepaired(t *testing.T) {
 	must(t, m.server.Client.Patch(t.Context(), widget.DeepCopy(), merge(`{"metadata":{"labels":null}}`)))
 	f.eventually(m.controlledBy(s, widget))
 
-	must(t, m.server.Client.Delete(t.Context(), widget))
+	m.server.DeleteCRD(t, widget.Name)
 	f.eventually(m.has(widget), s.ready())
 }
 
@@ -63,7 +63,7 @@ func TestTerminatingCRDIsCreatedAgainOnceItIsGone(t *testing.T) {
 
 	const finalizer = "example.test/hold"
 	must(t, m.server.Client.Patch(t.Context(), widget.DeepCopy(), merge(`{"metadata":{"finalizers":["`+finalizer+`"]}}`)))
-	must(t, m.server.Client.Delete(t.Context(), widget))
+	m.server.DeleteCRD(t, widget.Name)
 	f.eventually(m.stuck(s, widget.Name), s.notReady())
 	f.consistently(m.stuck(s, widget.Name), m.live(widget.Name, func(live *apiextensionsv1.CustomResourceDefinition) error {
 		if !slices.Contains(live.Finalizers, finalizer) {

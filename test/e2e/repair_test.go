@@ -40,7 +40,7 @@ func TestABlockedMemberIsRepairedToTheRevisionThatItLastHad(t *testing.T) {
 	for name, damage := range map[string]func(*member){
 		"the blocked CRD hides a field": func(m *member) { m.overwrite(m.widget(withShape)) },
 		"another CRD hides a field":     func(m *member) { m.overwrite(harness.CRD(m.group, "Gadget")) },
-		"a CRD is deleted":              func(m *member) { must(m.t, m.server.Client.Delete(m.t.Context(), harness.CRD(m.group, "Gizmo"))) },
+		"a CRD is deleted":              func(m *member) { m.server.DeleteCRD(m.t, harness.CRD(m.group, "Gizmo").Name) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

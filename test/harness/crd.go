@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -119,6 +120,14 @@ func (s *Server) WaitEstablished(t testing.TB, name string) *apiextensionsv1.Cus
 		return nil
 	})
 	return crd
+}
+
+// DeleteCRD deletes a CRD, also where another test has installed the guard.
+func (s *Server) DeleteCRD(t testing.TB, name string) {
+	t.Helper()
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	must(t, s.Client.Patch(t.Context(), crd, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"crdfleet.io/unlock":"true"}}}`))))
+	must(t, s.Client.Delete(t.Context(), crd))
 }
 
 // GetCRD reads a CRD that has to exist.

@@ -12,6 +12,14 @@ groups:
         annotations:
           summary: "No process of the hub is at work, or none can be scraped."
           runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetnoleader
+      - alert: CRDFleetCRDDeleted
+        expr: |-
+          max by (cluster, set) (crdfleet_set_deleted_crds)
+        labels:
+          severity: critical
+        annotations:
+          summary: "Somebody has deleted CRDs of {{ $labels.set }} on {{ $labels.cluster }}, and all their objects with them."
+          runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetcrddeleted
       - alert: CRDFleetClusterUnreachable
         expr: |-
           time() - min by (cluster, reason) (crdfleet_cluster_disconnected_timestamp_seconds) > 600

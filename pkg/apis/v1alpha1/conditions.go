@@ -32,6 +32,9 @@ const (
 const (
 	// ConditionConnected is true while a cluster answers the hub's probes.
 	ConditionConnected = "Connected"
+	// ConditionGuarded is true while none of a cluster's managed CRDs can be deleted by
+	// accident. It is absent from a cluster that has none.
+	ConditionGuarded = "Guarded"
 	// ConditionEstablished is true once a set's CRDs are served, so that
 	// workloads may follow.
 	ConditionEstablished = "Established"
@@ -59,6 +62,16 @@ const (
 	ReasonUnreachable         = "Unreachable"
 	ReasonShardDown           = "ShardDown"
 	ReasonDuplicate           = "Duplicate"
+)
+
+// Reasons of the Guarded condition.
+const (
+	ReasonGuarded      = "Guarded"
+	ReasonNotInstalled = "NotInstalled"
+	ReasonUnsupported  = "Unsupported"
+	ReasonUnlocked     = "Unlocked"
+	ReasonUnprotected  = "Unprotected"
+	ReasonUnverified   = "Unverified"
 )
 
 // Reasons of a CRDSet's conditions. Where clusters are the cause, the reason is

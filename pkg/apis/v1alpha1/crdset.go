@@ -89,6 +89,9 @@ type CRDSetSpec struct {
 	// StatusGate holds the status subresource back until a controller has rolled out.
 	// +optional
 	StatusGate *StatusGate `json:"statusGate,omitempty"`
+	// Publish keeps a ConfigMap on each member that says how the set stands there.
+	// +optional
+	Publish Publish `json:"publish,omitzero"`
 	// Rollout brings each revision to the clusters in waves. Without it, all go at once.
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
@@ -97,6 +100,14 @@ type CRDSetSpec struct {
 	// +optional
 	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
 	PinnedRevision string `json:"pinnedRevision,omitempty"`
+}
+
+// Publish says where a member gets the ConfigMap crdfleet-<set>, for its workloads to wait on.
+type Publish struct {
+	// Namespace has to exist on each member.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Namespace string `json:"namespace"`
 }
 
 // CRDSetStatus sums up a set over its clusters.

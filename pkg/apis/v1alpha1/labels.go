@@ -21,6 +21,11 @@ const (
 	// AnnotationSaved holds, on an object of a member, the values that conversions
 	// have replaced.
 	AnnotationSaved = "crdfleet.io/saved"
+	// AnnotationUnlock lifts the guard from the member's CRD on which it is "true".
+	AnnotationUnlock = "crdfleet.io/unlock"
+	// AnnotationAcknowledged holds, on a ManagedCluster, the time of the latest
+	// deletion that somebody has taken note of.
+	AnnotationAcknowledged = "crdfleet.io/acknowledged"
 	// AnnotationChangeCause says why a revision was made. It is read from the
 	// CRDSet and written to the CRDs that the revision changes.
 	AnnotationChangeCause = "kubernetes.io/change-cause"

@@ -12,6 +12,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name="Synced",type=string,JSONPath=`.status.syncedSets`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Guard",type=string,JSONPath=`.status.conditions[?(@.type=="Guarded")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Suspended",type=boolean,JSONPath=`.spec.suspend`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Connected")].message`,priority=1
 type ManagedCluster struct {
@@ -69,7 +70,7 @@ type ManagedClusterStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Connected and, for each set, <set>/Established and
+	// Conditions are Connected, Guarded and, for each set, <set>/Established and
 	// <set>/Synced. A set's conditions are absent while they would be out of date.
 	// +optional
 	// +listType=map
@@ -90,6 +91,26 @@ type ManagedClusterStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Sets []SetStatus `json:"sets,omitempty"`
+	// Deletions has the managed CRDs that somebody else has deleted, by set, until
+	// "crdfleet acknowledge".
+	// +optional
+	// +listType=map
+	// +listMapKey=set
+	Deletions []Deletion `json:"deletions,omitempty"`
+}
+
+// Deletion says that some of a set's CRDs were deleted on a member, and their objects
+// with them.
+type Deletion struct {
+	// Set is the CRDSet's name.
+	Set string `json:"set"`
+	// Count is the number of deletions.
+	Count int32 `json:"count"`
+	// CRDs names the first 20 of the CRDs.
+	// +listType=atomic
+	CRDs []string `json:"crds"`
+	// Time is when the hub noticed the latest.
+	Time metav1.Time `json:"time"`
 }
 
 // Set returns the entry of the named set, or nil.
@@ -137,6 +158,13 @@ type SetStatus struct {
 	// +optional
 	// +listType=atomic
 	Attention []CRDStatus `json:"attention,omitempty"`
+	// PublishedIn is the namespace of the member that has the set's ConfigMap.
+	// +optional
+	PublishedIn string `json:"publishedIn,omitempty"`
+	// Roster has hashes of the names and UIDs of the set's CRDs. By it the hub notices a
+	// deletion, also one that it did not see happen.
+	// +optional
+	Roster []byte `json:"roster,omitempty"`
 }
 
 // CRDCounts counts a set's CRDs on one member.

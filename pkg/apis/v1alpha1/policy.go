@@ -21,6 +21,11 @@ type Policy struct {
 	// +optional
 	// +kubebuilder:default=Orphan
 	Deletion DeletionPolicy `json:"deletion,omitempty"`
+	// Protect says what a member's guard refuses: Delete, All or None. It has no
+	// effect on a member without the guard.
+	// +optional
+	// +kubebuilder:default=Delete
+	Protect ProtectPolicy `json:"protect,omitempty"`
 	// Save keeps each value that a conversion or a waiver takes out of an object in
 	// that object's annotation crdfleet.io/saved. It is true unless set to false.
 	// +optional
@@ -77,6 +82,20 @@ const (
 	DeletionOrphan DeletionPolicy = "Orphan"
 	// DeletionIfEmpty deletes the CRD if it has no objects.
 	DeletionIfEmpty DeletionPolicy = "IfEmpty"
+)
+
+// ProtectPolicy says what the guard refuses to do to a set's CRDs.
+//
+// +kubebuilder:validation:Enum=Delete;All;None
+type ProtectPolicy string
+
+const (
+	// ProtectDelete lets nobody delete them.
+	ProtectDelete ProtectPolicy = "Delete"
+	// ProtectAll also lets nobody but crdfleet change their versions or names.
+	ProtectAll ProtectPolicy = "All"
+	// ProtectNone refuses nothing.
+	ProtectNone ProtectPolicy = "None"
 )
 
 // StatusGate names the controller that has to be running before the status

@@ -38,27 +38,30 @@ type Listener interface {
 	PassFinished(cluster, set string, result member.Result, took time.Duration)
 }
 
+// Intervals are the times between probes of a member's health, and of its guard.
+type Intervals struct{ Probe, Guard time.Duration }
+
 // Fleet is the workers of one process.
 type Fleet struct {
 	// life ends with Stop.
-	life          context.Context
-	stop          context.CancelFunc
-	running       sync.WaitGroup
-	probeInterval time.Duration
-	listener      Listener
-	budget        *budget.Budget
-	identities    identities
-	size          atomic.Int64
+	life       context.Context
+	stop       context.CancelFunc
+	running    sync.WaitGroup
+	intervals  Intervals
+	listener   Listener
+	budget     *budget.Budget
+	identities identities
+	size       atomic.Int64
 
 	mu      sync.Mutex
 	workers map[string]*worker
 }
 
 // New returns a Fleet with no members. Its workers end with ctx or Stop.
-func New(ctx context.Context, probeInterval time.Duration, listener Listener) *Fleet {
+func New(ctx context.Context, intervals Intervals, listener Listener) *Fleet {
 	life, stop := context.WithCancel(ctx)
 	return &Fleet{
-		life: life, stop: stop, probeInterval: probeInterval, listener: listener,
+		life: life, stop: stop, intervals: intervals, listener: listener,
 		budget:  budget.New(budgetBytes, leastShare, budgetPatience),
 		workers: map[string]*worker{},
 	}

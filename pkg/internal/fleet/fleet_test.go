@@ -91,7 +91,7 @@ func TestWorkersFollowQuickChangesAndLeaveNothingBehind(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 
 	var repairs repairCounter
-	f := New(t.Context(), time.Second, &repairs)
+	f := New(t.Context(), Intervals{Probe: time.Second, Guard: time.Minute}, &repairs)
 	defer f.Stop()
 	targets := map[string]harness.Access{"a": servers[0].Access, "b": servers[1].Access, "dead": dead}
 	for name, access := range targets {
@@ -170,7 +170,7 @@ func TestReleasingLeavesWhatKubectlNoted(t *testing.T) {
 
 // start runs a fleet of one member, "a", with one set.
 func start(t *testing.T, server *harness.Server, group string) (*Fleet, Assignment) {
-	f, a := New(t.Context(), time.Second, &repairCounter{}), assignment(t, group)
+	f, a := New(t.Context(), Intervals{Probe: time.Second, Guard: time.Minute}, &repairCounter{}), assignment(t, group)
 	t.Cleanup(f.Stop)
 	f.Connect("a", Target{Config: server.Config})
 	assign(t, f, "a", a)

@@ -29,7 +29,10 @@ type setRun struct {
 }
 
 func (s *session) reassign(ctx context.Context) {
-	assignments := s.worker.takeAssignments()
+	assignments, record := s.worker.takeAssignments()
+	if len(assignments) > 0 {
+		s.resumeGuard(ctx, record.Guard)
+	}
 	for name, run := range s.sets {
 		if _, assigned := assignments[name]; !assigned {
 			run.interrupt()
@@ -41,11 +44,13 @@ func (s *session) reassign(ctx context.Context) {
 		switch {
 		case run == nil:
 			run = &setRun{syncer: s.member.NewSyncer()}
-			run.restart(ctx)
+			s.restart(ctx, run, a)
 			s.sets[name] = run
 		case !run.sameWork(a):
 			run.interrupt()
-			run.restart(ctx)
+			s.restart(ctx, run, a)
+		case a.Publication.Namespace != "" && a.Origin != run.Origin:
+			run.due = true // No CRD changes, but workloads may wait for the origin.
 		}
 		run.Assignment = a
 	}
@@ -59,9 +64,14 @@ func (s *session) recheckAll() {
 	}
 }
 
-func (r *setRun) restart(ctx context.Context) {
-	r.current, r.abort = context.WithCancel(ctx)
-	r.due = true
+func (s *session) restart(ctx context.Context, run *setRun, a Assignment) {
+	current, abort := context.WithCancel(ctx)
+	run.current, run.abort, run.due = current, abort, true
+	if namespace := a.Publication.Namespace; namespace != "" && !a.ReadOnly {
+		s.helpers.Go(func() {
+			run.syncer.WatchPublication(current, a.Set.Set, namespace, func() { s.tell(current, func() { run.due = true }) })
+		})
+	}
 }
 
 func (r *setRun) interrupt() {

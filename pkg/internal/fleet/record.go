@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
 
 // recordTimeout keeps the checks that a revision has passed from growing stale.
@@ -19,6 +21,8 @@ type Record struct {
 	ClusterID string
 	// Applied has each set's appliedRevision. The worker begins to write no other.
 	Applied map[string]string
+	// Guard is what the last probe of the guard has found.
+	Guard guard.Effect
 }
 
 // begin asks the hub to record an assignment's revision as the member's own, and

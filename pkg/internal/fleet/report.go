@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
@@ -19,17 +20,19 @@ type Report struct {
 	// Connection is zero until the current target has been probed.
 	Connection Connection
 	// Sets has the latest result of each set. Its Revision and ObservedGeneration
-	// say which assignment it answers.
+	// say which assignment it answers, and its Roster has only what the pass has seen.
 	Sets map[string]v1alpha1.SetStatus
 	// Applied has the last revision that each set began to write.
 	Applied map[string]string
+	// Guard is nil until it is known, and zero for a member with no managed CRD.
+	Guard *guard.Standing
 }
 
 // setStatus boils a result down to a bounded size.
 func setStatus(a Assignment, result member.Result) v1alpha1.SetStatus {
 	status := v1alpha1.SetStatus{
 		Name: a.Set.Set, ObservedGeneration: a.Generation, Revision: a.Revision(),
-		State: result.State, Message: result.Message,
+		State: result.State, Message: result.Message, PublishedIn: result.PublishedIn, Roster: sightings(result).Encode(),
 	}
 	if a.Bundle != nil {
 		status.CRDs.Total = int32(len(a.Bundle.CRDs()))

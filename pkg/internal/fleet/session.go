@@ -28,6 +28,8 @@ type session struct {
 	snapshot member.Snapshot
 	// blind is the error that broke the watch.
 	blind error
+	// guard is nil until the member has a set.
+	guard *guardWatch
 }
 
 func newSession(w *worker, m *member.Member, up Connection) *session {
@@ -43,6 +45,7 @@ func (s *session) run(ctx context.Context) error {
 	s.reassign(ctx)
 	for {
 		s.adjustWatch(ctx)
+		s.tendGuard(ctx)
 		s.startPasses(ctx)
 		select {
 		case <-ctx.Done():
@@ -73,9 +76,9 @@ func (s *session) probe(ctx context.Context) error {
 	fleet := s.worker.fleet
 	var failure error
 	for {
-		pause := wait.Jitter(probePause(fleet.probeInterval, fleet.Size()), 0.2)
+		pause := wait.Jitter(probePause(fleet.intervals.Probe, fleet.Size()), 0.2)
 		if failure != nil {
-			pause = min(fleet.probeInterval, time.Second)
+			pause = min(fleet.intervals.Probe, time.Second)
 		}
 		select {
 		case <-ctx.Done():
@@ -102,6 +105,7 @@ func (s *session) sawVersion(ctx context.Context, version string) {
 	if version != s.up.KubernetesVersion {
 		s.up.KubernetesVersion = version
 		s.worker.setConnection(ctx, s.up)
+		s.crdsChanged()
 		s.recheckAll() // The server may now keep fields that it used to drop.
 	}
 }

@@ -48,6 +48,7 @@ func (s *session) keepWatching(ctx context.Context, selector string) {
 			listing = member.Snapshot{}
 			s.tell(ctx, func() {
 				s.snapshot, s.blind = snapshot, nil
+				s.crdsChanged()
 				s.recheckAll() // Anything may have happened since the last watch.
 			})
 		},
@@ -63,6 +64,7 @@ func (s *session) keepWatching(ctx context.Context, selector string) {
 }
 
 func (s *session) sawChange(crd *metav1.ObjectMeta, gone bool) {
+	s.crdsChanged()
 	delete(s.snapshot, crd.Name)
 	if !gone {
 		s.snapshot.Put(crd)

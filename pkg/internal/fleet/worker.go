@@ -61,7 +61,7 @@ func (w *worker) run(ctx context.Context) {
 
 // stayConnected runs one session after another until ctx ends.
 func (w *worker) stayConnected(ctx context.Context, cfg *rest.Config) {
-	reconnect.Loop(ctx, 3*w.fleet.probeInterval, func() <-chan struct{} {
+	reconnect.Loop(ctx, 3*w.fleet.intervals.Probe, func() <-chan struct{} {
 		down, relieved := w.connect(ctx, cfg)
 		w.setConnection(ctx, down)
 		return relieved
@@ -119,10 +119,10 @@ func (w *worker) assign(record Record, assignments []Assignment) {
 	}
 }
 
-// takeAssignments returns the assignments, and forgets the results of sets that
-// have none. There are none for a cluster other than the one on record. The map is
+// takeAssignments returns the assignments and the record, and forgets the results of
+// sets that have none. There are none for a cluster other than the one on record. The map is
 // never changed.
-func (w *worker) takeAssignments() map[string]Assignment {
+func (w *worker) takeAssignments() (map[string]Assignment, Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.report.Sets, func(set string, _ v1alpha1.SetStatus) bool {
@@ -134,15 +134,15 @@ func (w *worker) takeAssignments() map[string]Assignment {
 		return !assigned
 	})
 	if w.record.ClusterID != w.report.Connection.ClusterID {
-		return nil
+		return nil, Record{}
 	}
-	return w.assignments
+	return w.assignments, w.record
 }
 
 func (w *worker) currentReport() Report {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return Report{Connection: w.report.Connection, Sets: maps.Clone(w.report.Sets), Applied: maps.Clone(w.report.Applied)}
+	return Report{Connection: w.report.Connection, Sets: maps.Clone(w.report.Sets), Applied: maps.Clone(w.report.Applied), Guard: w.report.Guard}
 }
 
 // setConnection, like setResult, drops news about a target that has been
@@ -158,7 +158,7 @@ func (w *worker) setConnection(ctx context.Context, c Connection) {
 	}
 	w.report.Connection = c
 	if !c.Up() {
-		w.report.Sets, w.report.Applied = nil, nil
+		w.report = Report{Connection: c}
 	}
 	w.fleet.listener.ReportChanged(w.name, true)
 }

@@ -44,7 +44,7 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 	members := &clusters.Controller{
 		Client: api, Recorder: recorder, Secrets: secrets, Revisions: revisions, Metrics: meters,
 		Writer: &clusters.Writer{Live: live, Client: api, Namespace: opts.Namespace},
-		Shard:  opts.Shard, ProbeInterval: opts.ProbeInterval, MigrationSettle: opts.MigrationSettle,
+		Shard:  opts.Shard, Intervals: opts.Intervals, MigrationSettle: opts.MigrationSettle,
 	}
 	watch.changed = append(watch.changed, members.SecretChanged)
 	watch.missed = append(watch.missed, members.SecretsMissed)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/discovery"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 )
 
 // Options are the hub's flags.
@@ -39,7 +40,7 @@ type Options struct {
 	MetricsAddress, HealthAddress string
 	LeaderElect                   bool
 	Kubeconfig                    kubeconfig.Policy
-	ProbeInterval                 time.Duration
+	Intervals                     fleet.Intervals
 	// MetricsSecure serves metrics over TLS, to those whom the hub's cluster allows.
 	MetricsSecure bool
 	// MetricsCertDir holds tls.crt and tls.key. Without it the certificate is self-signed.

@@ -24,6 +24,21 @@ tests:
       - alertname: CRDFleetNoLeader
         eval_time: 30m
         exp_alerts: []
+  - name: CRDFleetCRDDeleted fires at once, and until it is acknowledged
+    interval: 1m
+    input_series:
+      - {series: 'crdfleet_set_deleted_crds{cluster="a",set="s",pod="p"}', values: _x10 2x200 stale}
+    alert_rule_test:
+      - {alertname: CRDFleetCRDDeleted, eval_time: 9m, exp_alerts: []}
+      - alertname: CRDFleetCRDDeleted
+        eval_time: 10m
+        exp_alerts: &deleted
+          - exp_labels: {severity: critical, cluster: a, set: s}
+            exp_annotations:
+              summary: "Somebody has deleted CRDs of s on a, and all their objects with them."
+              runbook_url: https://github.com/crdfleet/crdfleet/blob/main/docs/runbook.md#crdfleetcrddeleted
+      - {alertname: CRDFleetCRDDeleted, eval_time: 200m, exp_alerts: *deleted}
+      - {alertname: CRDFleetCRDDeleted, eval_time: 212m, exp_alerts: []}
   - name: CRDFleetClusterUnreachable fires
     interval: 1m
     input_series:

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
 
 // ErrNotJoined says that the hub has no Secret for a name, and so knows of no member.
@@ -39,7 +41,7 @@ func (m Membership) Leave(ctx context.Context, d Departure) error {
 
 	// The Secret goes last, since a second attempt needs it to find the member.
 	if !d.HubOnly {
-		if err := d.revoke(ctx, secret); err != nil {
+		if err := m.revoke(ctx, d, secret); err != nil {
 			return fmt.Errorf("%w\nName the cluster with --member-context, or if it is out of reach, deregister it with --hub-only", err)
 		}
 	}
@@ -52,7 +54,7 @@ func (m Membership) Leave(ctx context.Context, d Departure) error {
 	return nil
 }
 
-func (d Departure) revoke(ctx context.Context, secret *corev1.Secret) error {
+func (m Membership) revoke(ctx context.Context, d Departure, secret *corev1.Secret) error {
 	cfg, err := d.Config(d.Context)
 	if err != nil {
 		return err
@@ -64,5 +66,18 @@ func (d Departure) revoke(ctx context.Context, secret *corev1.Secret) error {
 	if !member.matches(&secret.ObjectMeta) {
 		return fmt.Errorf("context %s leads to another cluster than the one that joined as %s", d.Context, secret.Name)
 	}
-	return member.revoke(ctx, secret.Name)
+	if err := member.revoke(ctx, secret.Name); err != nil {
+		return err
+	}
+	others, err := member.joined(ctx)
+	if err == nil && others {
+		m.Note("the guard stays, since the cluster has also joined under another name")
+	} else if err == nil {
+		err = guard.Remove(ctx, cfg)
+	}
+	if apierrors.IsForbidden(err) {
+		m.Note("any guard stays until crdfleet guard --remove --context %s succeeds: %v", d.Context, err)
+		return nil
+	}
+	return err
 }

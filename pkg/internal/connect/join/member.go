@@ -77,7 +77,35 @@ func (m *member) grant(ctx context.Context, name string, rights Rights) error {
 			return fmt.Errorf("writing %s to the member: %w", what, err)
 		}
 	}
-	return nil
+	granted, err := m.publishing(ctx, name)
+	if err != nil {
+		return err
+	}
+	withdrawn := slices.DeleteFunc(granted, func(namespace string) bool { return slices.Contains(rights.Publish, namespace) })
+	return m.remove(ctx, publisherObjects(name, withdrawn))
+}
+
+// publishing returns the namespaces in which a name's account has a role for ConfigMaps.
+func (m *member) publishing(ctx context.Context, name string) (namespaces []string, err error) {
+	roles, err := m.typed.RbacV1().Roles("").List(ctx, metav1.ListOptions{LabelSelector: labelManagedBy + "=" + managerName})
+	if err != nil {
+		return nil, fmt.Errorf("listing the member's roles: %w", err)
+	}
+	for _, role := range roles.Items {
+		if role.Name == publisher(name) {
+			namespaces = append(namespaces, role.Namespace)
+		}
+	}
+	return namespaces, nil
+}
+
+// joined reports whether the member has an account under any name.
+func (m *member) joined(ctx context.Context) (bool, error) {
+	accounts, err := m.typed.CoreV1().ServiceAccounts(Namespace).List(ctx, metav1.ListOptions{LabelSelector: labelManagedBy + "=" + managerName})
+	if err != nil {
+		return false, fmt.Errorf("listing the member's accounts: %w", err)
+	}
+	return len(accounts.Items) > 0, nil
 }
 
 // checkGroups catches what no list of built-in groups can: those of a later
@@ -111,7 +139,15 @@ func (m *member) checkGroups(ctx context.Context, groups []string) error {
 // revoke removes what grant made, the account first, which voids its tokens.
 // The namespace stays, since deleting it would take whatever else is in it.
 func (m *member) revoke(ctx context.Context, name string) error {
-	for _, object := range ownObjects(name, Rights{}) {
+	granted, err := m.publishing(ctx, name)
+	if err != nil {
+		return err
+	}
+	return m.remove(ctx, ownObjects(name, Rights{Publish: granted}))
+}
+
+func (m *member) remove(ctx context.Context, objects []client.Object) error {
+	for _, object := range objects {
 		live, found, err := m.find(ctx, object)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package join
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 )
 
@@ -20,10 +22,12 @@ type Membership struct {
 	Hub *hubclient.Client
 	// Namespace and Name are those of the Secret, and Name is the cluster's too.
 	Namespace, Name string
+	// Note hears of what could not be done, and does not stop the rest.
+	Note func(format string, args ...any)
 }
 
-// Join makes the hub's account on the member that cfg leads to, and gives the
-// hub its token, to use at endpoint.
+// Join makes the hub's account on the member that cfg leads to, guards the member, and
+// gives the hub its token, to use at endpoint.
 func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *clientcmdapi.Cluster, registration Registration, rights Rights) error {
 	member, err := reach(ctx, cfg)
 	if err != nil {
@@ -45,6 +49,12 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		}
 		if err := member.grant(ctx, m.Name, rights); err != nil {
 			return err
+		}
+		// Before the hub hears of the member, so that its first probe finds the guard.
+		if err := guard.Install(ctx, cfg); errors.Is(err, guard.ErrUnsupported) {
+			m.Note("the cluster is unguarded: %v", err)
+		} else if err != nil {
+			m.Note("the cluster is unguarded until crdfleet guard --context %s succeeds: %v", registration.Context, err)
 		}
 		if err := member.issue(ctx, secret, endpoint); err != nil {
 			return err

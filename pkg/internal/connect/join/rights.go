@@ -30,6 +30,8 @@ type Rights struct {
 	Groups []string
 	// Delete lets it delete CRDs.
 	Delete bool
+	// Publish has the namespaces in which it may keep sets' ConfigMaps.
+	Publish []string
 }
 
 // Validate refuses groups that would reach more than custom resources.
@@ -73,6 +75,9 @@ func (r Rights) rules() []rbacv1.PolicyRule {
 // Account returns the name of a member's ServiceAccount, roles and bindings.
 func Account(member string) string { return "crdfleet-" + member }
 
+// publisher names the roles for ConfigMaps. No member's name has a colon.
+func publisher(member string) string { return Account(member) + ":publish" }
+
 // Objects returns all that a member needs, in the order in which to create it.
 func Objects(member string, rights Rights) []client.Object {
 	namespace := &corev1.Namespace{
@@ -84,25 +89,44 @@ func Objects(member string, rights Rights) []client.Object {
 
 // ownObjects returns the objects that serve this member's name alone.
 func ownObjects(member string, rights Rights) []client.Object {
-	name := Account(member)
-	in := func(namespace string) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{labelManagedBy: managerName}}
-	}
-	kind := func(kind string) metav1.TypeMeta {
-		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
-	}
-	role := func(kind string) rbacv1.RoleRef {
-		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
-	}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: Namespace, Name: name}}
+	name, subjects := Account(member), subjectsOf(member)
 	// In the ClusterRole, this would cover namesakes in every namespace.
 	renew := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{name}, Verbs: []string{"create"}}
+	return slices.Concat([]client.Object{
+		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: own(Namespace, name)},
+		&rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: own("", name), Rules: rights.rules()},
+		&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: own("", name), RoleRef: roleRef("ClusterRole", name), Subjects: subjects},
+	}, boundRole(Namespace, name, subjects, renew), publisherObjects(member, rights.Publish))
+}
 
-	return []client.Object{
-		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: in(Namespace)},
-		&rbacv1.ClusterRole{TypeMeta: kind("ClusterRole"), ObjectMeta: in(""), Rules: rights.rules()},
-		&rbacv1.ClusterRoleBinding{TypeMeta: kind("ClusterRoleBinding"), ObjectMeta: in(""), RoleRef: role("ClusterRole"), Subjects: subjects},
-		&rbacv1.Role{TypeMeta: kind("Role"), ObjectMeta: in(Namespace), Rules: []rbacv1.PolicyRule{renew}},
-		&rbacv1.RoleBinding{TypeMeta: kind("RoleBinding"), ObjectMeta: in(Namespace), RoleRef: role("Role"), Subjects: subjects},
+func publisherObjects(member string, namespaces []string) (objects []client.Object) {
+	// RBAC matches no prefix, so the ConfigMaps of sets to come cannot be singled out.
+	rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch", "create", "update", "delete"}}
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		objects = append(objects, boundRole(namespace, publisher(member), subjectsOf(member), rule)...)
 	}
+	return objects
+}
+
+func boundRole(namespace, name string, subjects []rbacv1.Subject, rules ...rbacv1.PolicyRule) []client.Object {
+	return []client.Object{
+		&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: own(namespace, name), Rules: rules},
+		&rbacv1.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: own(namespace, name), RoleRef: roleRef("Role", name), Subjects: subjects},
+	}
+}
+
+func subjectsOf(member string) []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: Namespace, Name: Account(member)}}
+}
+
+func own(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{labelManagedBy: managerName}}
+}
+
+func rbacKind(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+func roleRef(kind, name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
 }

@@ -2,6 +2,7 @@ package member
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,12 +45,14 @@ func refusal(err error) string {
 	if !errors.As(err, &status) {
 		return ""
 	}
-	denied := objects.CauseOf(err) == objects.Admission
-	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) && !denied {
+	if denial, denied := objects.DenialOf(err); denied {
+		return denialWords(denial)
+	}
+	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) {
 		return ""
 	}
 	reason := err.Error()
-	if details := status.Status().Details; details != nil && len(details.Causes) > 0 && !denied {
+	if details := status.Status().Details; details != nil && len(details.Causes) > 0 {
 		var causes []string
 		for _, cause := range details.Causes {
 			causes = append(causes, cause.Field+": "+withoutDump(cause.Message))
@@ -57,6 +60,15 @@ func refusal(err error) string {
 		reason = excerpt.List(causes, 3)
 	}
 	return excerpt.Text("the server refuses it: "+reason, messageLimit)
+}
+
+// denialWords says who refuses a CRD, and the way past. No waiver is one.
+func denialWords(denial objects.Denial) string {
+	remedy := "Have its owner allow the change"
+	if denial.Binding != "" {
+		remedy = "If the change is meant, run kubectl delete validatingadmissionpolicybinding " + denial.Binding + " on that cluster, and put the binding back afterwards"
+	}
+	return fmt.Sprintf("%s refuses it: %q. %s", denial, excerpt.Text(denial.Words, 300), remedy)
 }
 
 // withoutDump cuts the middle out of a long cause. The server prints the

@@ -16,7 +16,7 @@ func (p *pass) execute(ctx context.Context, t *task, unobstructed bool) {
 	v := t.verdict
 	result := standing(t.name, v)
 	result.Steps, result.Changes, result.Leaving = t.steps, t.changes, t.desired == nil
-	result.Rules, result.Samples = t.rules, t.samples
+	result.Rules, result.Samples, result.Sighting = t.rules, t.samples, t.sighting
 	switch {
 	case t.err != nil:
 		result.fail(t.err)
@@ -104,6 +104,7 @@ func (p *pass) commit(ctx context.Context, t *task, step plan.Update, result *CR
 		stored, err := p.member.write(ctx, step.Object())
 		if err == nil {
 			t.memory.wrote(&stored.ObjectMeta, t.journey, step)
+			result.Sighting = sight(&stored.ObjectMeta, t.set.Set)
 		}
 		return err
 	})

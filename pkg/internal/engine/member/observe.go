@@ -66,6 +66,9 @@ func (p *pass) observation(ctx context.Context, t *task) (o plan.Observation, er
 	if o.Live, err = p.member.read(ctx, t.name); o.Live != nil {
 		t.memory.saw(&o.Live.ObjectMeta)
 		o.Former = cmp.Or(t.memory.recall(o.Live), o.Former)
+		t.sighting = sight(&o.Live.ObjectMeta, t.set.Set)
+	} else if err == nil {
+		t.sighting = sight(nil, t.set.Set)
 	}
 	o.Progress, o.Timing = t.journey.progress, t.memory.timing(t.journey, t.set.Settle)
 	if p.ReadOnly && o.Live != nil && len(stamp.Read(&o.Live.ObjectMeta).Losses) > 0 {

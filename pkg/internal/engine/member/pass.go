@@ -45,11 +45,12 @@ type task struct {
 	memory  *memory
 	journey *journey
 
-	verdict plan.Verdict
-	changes []compat.Change
-	steps   []string
-	rules   []RuleCount
-	samples []Sample
+	sighting Sighting
+	verdict  plan.Verdict
+	changes  []compat.Change
+	steps    []string
+	rules    []RuleCount
+	samples  []Sample
 	// unrehearsed says that the dry run was forbidden.
 	unrehearsed bool
 	err         error
@@ -82,7 +83,7 @@ func (p *pass) memoryOf(name string) *memory {
 	return p.memories[name]
 }
 
-func (p *pass) finish() Result {
+func (p *pass) finish(ctx context.Context) Result {
 	busy := false
 	for name, memory := range p.memories {
 		if _, working := p.working.Load(name); working {
@@ -109,6 +110,7 @@ func (p *pass) finish() Result {
 	}
 	p.mu.Unlock()
 	result.Busy = busy
+	result = p.publish(ctx, result)
 	result.RecheckAfter = p.pacer.next(result)
 	p.last = result.State
 	return result

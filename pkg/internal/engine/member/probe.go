@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
 
 const probeTimeout = 5 * time.Second
@@ -35,6 +37,13 @@ func (m *Member) Probe(ctx context.Context) (string, error) {
 	}
 	m.lastVersion.Store(&info.GitVersion)
 	return info.GitVersion, nil
+}
+
+// ProbeGuard finds out, on one of the member's CRDs, whether the guard is in effect.
+func (m *Member) ProbeGuard(ctx context.Context, crd string) (guard.Effect, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return guard.Probe(ctx, m.CRDMetadata(), crd)
 }
 
 // knock waits until the member's storage answers, which a probe does not reach. Any

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/compat"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
@@ -36,6 +39,8 @@ type Result struct {
 	RecheckAfter time.Duration
 	// Busy says that work on objects goes on, and will call Request.Wake when it ends.
 	Busy bool
+	// PublishedIn is the namespace that has the set's ConfigMap.
+	PublishedIn string
 }
 
 // CRD is how one CRD stands on a member.
@@ -59,6 +64,8 @@ type CRD struct {
 	Step plan.Step
 	// Established says that the member serves the revision's content.
 	Established bool
+	// Sighting is zero unless the pass has looked at the CRD.
+	Sighting
 	// Leaving marks a CRD that is not in the revision.
 	Leaving bool
 	// Contested says that the CRD or one of its names is somebody else's.
@@ -71,6 +78,22 @@ type CRD struct {
 	Migration *v1alpha1.MigrationProgress
 	// Recheck, if set, is when there is more to do.
 	Recheck time.Duration
+}
+
+// Sighting says which incarnation of a CRD a member has.
+type Sighting struct {
+	UID types.UID
+	// Ours says that the set controls it.
+	Ours bool
+	// Gone says that there is none, or that it is being deleted.
+	Gone bool
+}
+
+func sight(crd *metav1.ObjectMeta, set string) Sighting {
+	if crd == nil || crd.DeletionTimestamp != nil {
+		return Sighting{Gone: true}
+	}
+	return Sighting{UID: crd.UID, Ours: crd.Labels[v1alpha1.LabelSet] == set}
 }
 
 // Established reports whether the member serves every CRD of the revision.
@@ -143,6 +166,7 @@ func (c *CRD) withhold(v plan.Verdict, why string) {
 // is still told by the revision that it is to have.
 func (c *CRD) absorb(fallback CRD) {
 	c.Wrote, c.Repaired = cmp.Or(fallback.Wrote, c.Wrote), cmp.Or(fallback.Repaired, c.Repaired)
+	c.Sighting = cmp.Or(fallback.Sighting, c.Sighting)
 	c.Contested = c.Contested || fallback.Contested
 	if fallback.Err != nil || fallback.State == v1alpha1.StateBlocked || fallback.State == v1alpha1.StateFailed {
 		c.Message = strings.TrimPrefix(c.Message+"; the last revision cannot be kept in repair: "+fallback.Message, "; ")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -31,6 +32,8 @@ type Request struct {
 	Samples int
 	// Prune lets go of the set's CRDs that are not in Bundle.
 	Prune bool
+	// Publication says where the member gets the set's ConfigMap.
+	Publication Publication
 	// Current, if set, ends when the request is superseded, and with it the pass and
 	// any work on objects. Writes that have begun are finished first, so that the member
 	// is not left with half a revision. It has to be derived from the pass's context.
@@ -64,6 +67,10 @@ type Syncer struct {
 	jobs     sync.WaitGroup
 	// changes paces the changes that conversions make to objects.
 	changes *rate.Limiter
+	// published is nil before the first pass, and sighted is the resourceVersion that a
+	// watch has shown of it since.
+	published *published
+	sighted   atomic.Pointer[string]
 
 	// mu guards what follows, which tasks and jobs change as they run.
 	mu sync.Mutex
@@ -124,7 +131,7 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 			p.execute(ctx, t, true)
 		})
 	}
-	return p.finish()
+	return p.finish(ctx)
 }
 
 func (s *Syncer) interrupted(err error) Result {

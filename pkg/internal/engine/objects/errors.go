@@ -36,10 +36,39 @@ type refusal struct {
 func (r refusal) Unwrap() error { return r.StatusError }
 
 // admitter finds who denied a request. The name comes before anything that it says.
-var admitter = regexp.MustCompile(`admission webhook "([^"]+)" denied the request|[pP]olicy '([^']+)'(?: with binding '[^']*')? denied request`)
+var admitter = regexp.MustCompile(`admission webhook "([^"]+)" denied the request|[pP]olicy '([^']+)'(?: with binding '([^']*)')? denied request`)
+
+// Denial is a refusal by a webhook, or by a policy through its binding.
+type Denial struct {
+	Webhook, Policy, Binding string
+	// Words are the admitter's own, and may quote what was sent.
+	Words string
+}
+
+// DenialOf returns who denied a request, for an error straight from a client.
+func DenialOf(err error) (_ Denial, denied bool) {
+	answer, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return Denial{}, false
+	}
+	who := admitter.FindStringSubmatch(answer.ErrStatus.Message)
+	if who == nil {
+		return Denial{}, false
+	}
+	_, words, _ := strings.Cut(answer.ErrStatus.Message, who[0])
+	return Denial{Webhook: who[1], Policy: who[2], Binding: who[3], Words: strings.TrimPrefix(words, ": ")}, true
+}
+
+// String names the admitter.
+func (d Denial) String() string {
+	if d.Webhook != "" {
+		return fmt.Sprintf("admission webhook %q", d.Webhook)
+	}
+	return fmt.Sprintf("admission policy %q", d.Policy)
+}
 
 // CauseOf returns the cause of an error, of this package or straight from a client.
-// This is the one place at which a server's words are read.
+// This file is the one place at which a server's words are read.
 func CauseOf(err error) Cause {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known.cause
@@ -79,11 +108,8 @@ func (k Kind) discreet(verb string, err error) error {
 	case Conversion:
 		message = "the conversion webhook fails"
 	case Admission:
-		if who := admitter.FindStringSubmatch(said.Message); who[1] != "" {
-			message = fmt.Sprintf("admission webhook %q denied the request", who[1])
-		} else {
-			message = fmt.Sprintf("admission policy %q denied the request", who[2])
-		}
+		denial, _ := DenialOf(err)
+		message = denial.String() + " denied the request"
 	case AdmissionDown:
 		message = "an admission webhook cannot be called"
 	case Schema:

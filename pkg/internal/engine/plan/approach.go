@@ -111,7 +111,7 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 	mark := stamp.Stamp{
 		Set: r.Set.Set, Digest: r.Desired.Digest(), Generation: 1, Unfinished: r.unfinished(s.stage, cause),
 		Origin: r.Set.Origin, ChangeCause: r.Set.ChangeCause, Writer: r.Set.Writer,
-		Webhook: sourceRecord(&r.Desired.Object().Spec),
+		Webhook: sourceRecord(&r.Desired.Object().Spec), Protect: r.Set.protection(),
 	}
 	if rehearsal := r.Facts.Rehearsals[s.stage]; rehearsal.dropsFields() {
 		mark.Unsupported = rehearsal.Unsupported
@@ -123,7 +123,7 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 	if last.Digest == mark.Digest {
 		mark.Origin, mark.ChangeCause, mark.Version = last.Origin, last.ChangeCause, last.Version
 	}
-	if r.stamped() && w.action == ActionNone {
+	if r.stamped() && w.action == ActionNone && last.Protect == mark.Protect {
 		mark.Writer = last.Writer // Hubs that agree have nothing to fight over.
 	}
 	if r.Set.Version != nil {

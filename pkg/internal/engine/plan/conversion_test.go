@@ -95,7 +95,7 @@ func TestTheGuardRefusesToCutAConversionShort(t *testing.T) {
 			o := advance(start, steps)
 			o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Contract: {}}, Judgement: &Judgement{}}
 			r, _ := newRoute(o)
-			if v, _ := r.guard(Verdict{Step: tc.step(r)}); (v.Step != nil) != (steps >= tc.from) {
+			if v, _ := r.vet(Verdict{Step: tc.step(r)}); (v.Step != nil) != (steps >= tc.from) {
 				t.Errorf("%s after %d steps: got %s", name, steps, brief(v.Step))
 			}
 		}

@@ -36,7 +36,7 @@ func (r route) motive(w Write) (Motive, Rival) {
 	switch {
 	case r.stamped() && w.action == ActionUpdate && (!last.Intact(r.liveMeta()) || last.Finished() && !w.changesSpec):
 		return Repair, rival(r.Observation)
-	case r.stamped():
+	case r.stamped() && (!r.Delivered || last.Writer == r.Set.Writer || last.Protect == r.Set.protection()):
 		return Continue, Rival{}
 	case r.Delivered && last.Set == "":
 		// Whoever replaces a CRD takes the stamp off with it.

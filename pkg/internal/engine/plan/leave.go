@@ -79,7 +79,7 @@ func leave(o Observation) (Verdict, Question) {
 			return v, question
 		}
 		if v.Step, v.Standing = next.Step, next.Standing; v.Cause != NotEmpty {
-			return route{Observation: o}.guard(v)
+			return route{Observation: o}.vet(v)
 		}
 	}
 
@@ -87,14 +87,14 @@ func leave(o Observation) (Verdict, Question) {
 	if !o.stamp().Finished() && !terminating {
 		if step, changes := switchBack(o, nil); changes {
 			v.Step, v.Standing = step, Standing{Cause: SwitchingBack}
-			return route{Observation: o}.guard(v)
+			return route{Observation: o}.vet(v)
 		}
 	}
 	// While the set lasts it keeps the CRD, to delete it once it is empty.
 	if !deletes || o.Parting {
 		v.Step = Release{CRD: o.liveMeta()}
 	}
-	return route{Observation: o}.guard(v)
+	return route{Observation: o}.vet(v)
 }
 
 // deleteIfEmpty seals a CRD, waits for requests in flight, and counts once more.

@@ -3,7 +3,7 @@
 // it asks for, and run the step that it ends with.
 //
 // route.go lists the legs of the way to a revision, each step is a type, and
-// guard.go is the one place at which a step is let through.
+// risk.go is the one place at which a step is let through.
 package plan
 
 import (
@@ -45,7 +45,7 @@ func Next(o Observation) (Verdict, Question) {
 	}
 	verdict, question := r.verdict()
 	if question == nil {
-		verdict, question = r.guard(verdict)
+		verdict, question = r.vet(verdict)
 	}
 	switch {
 	case question != nil:
@@ -65,12 +65,20 @@ func Settled(set Set, desired *manifest.CRD, live *metav1.ObjectMeta, serverVers
 	}
 	s, want := stamp.Read(live), desired.Object()
 	leaves := set.Policy.Migration == v1alpha1.MigrationOnRemoval || set.Policy.Migration == v1alpha1.MigrationNever
-	return s.Set == set.Set && s.Digest == desired.Digest() && s.Intact(live) &&
+	return s.Set == set.Set && s.Digest == desired.Digest() && s.Protect == set.protection() && s.Intact(live) &&
 		(s.Unfinished == "" || s.Unfinished == stamp.Unmigrated && leaves) &&
 		(s.Unsupported.Fields == "" || s.Unsupported.ServerVersion == serverVersion) &&
 		(set.Version == nil || s.Version == set.Version.String()) &&
 		contains(live.Labels, want.Labels) && contains(live.Annotations, want.Annotations) &&
 		set.Conflict(set.Policy.Adoption, &want.ObjectMeta, live) == ""
+}
+
+// protection is the set's policy as a stamp has it. The default costs no mark.
+func (s Set) protection() v1alpha1.ProtectPolicy {
+	if s.Policy.Protect == v1alpha1.ProtectDelete {
+		return ""
+	}
+	return s.Policy.Protect
 }
 
 // outdated reports whether a later release of the set's own has written the CRD.

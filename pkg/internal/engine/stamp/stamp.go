@@ -40,6 +40,7 @@ const (
 	keyConverting  = "crdfleet.io/converting"
 	keyConverted   = "crdfleet.io/converted"
 	keyKept        = "crdfleet.io/kept"
+	keyProtect     = "crdfleet.io/protect"
 )
 
 // Unfinished names the work that is left on a CRD.
@@ -139,6 +140,8 @@ type Stamp struct {
 	Converted  []Departure
 	// Kept has the versions that differ from the manifest, to hold converted objects.
 	Kept []string
+	// Protect tells the guard what to refuse. It is empty for the default.
+	Protect v1alpha1.ProtectPolicy
 }
 
 // Read returns the stamp on a CRD. Marks that are missing or garbled read as zero.
@@ -166,6 +169,7 @@ func Read(crd *metav1.ObjectMeta) Stamp {
 		Converting:      decode[*Departure](crd.Annotations[keyConverting]),
 		Converted:       decode[[]Departure](crd.Annotations[keyConverted]),
 		Kept:            strings.Fields(crd.Annotations[keyKept]),
+		Protect:         v1alpha1.ProtectPolicy(crd.Annotations[keyProtect]),
 	}
 }
 
@@ -226,6 +230,7 @@ func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	put(&crd.Annotations, keyConverting, encode(s.Converting, s.Converting != nil))
 	put(&crd.Annotations, keyConverted, encode(s.Converted, len(s.Converted) > 0))
 	put(&crd.Annotations, keyKept, strings.Join(s.Kept, " "))
+	put(&crd.Annotations, keyProtect, string(s.Protect))
 }
 
 func put(m *map[string]string, key, value string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
@@ -46,10 +48,10 @@ type Controller struct {
 	Metrics   *metrics.Metrics
 	Shard     string
 	// Others follows the other shards. Only the default shard has it.
-	Others *Shards
-	// ProbeInterval is the time between probes of a member, and MigrationSettle how
-	// long a migration waits for requests in flight.
-	ProbeInterval, MigrationSettle time.Duration
+	Others    *Shards
+	Intervals fleet.Intervals
+	// MigrationSettle is how long a migration waits for requests in flight.
+	MigrationSettle time.Duration
 
 	fleet       *fleet.Fleet
 	credentials credentials
@@ -62,7 +64,7 @@ type Controller struct {
 // SetUp adds the controller to a manager. Its workers end with ctx, or with the manager.
 func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
 	r.notices = newNotices()
-	r.fleet = fleet.New(logr.NewContext(ctx, ctrl.Log.WithName("worker")), r.ProbeInterval, workerNews{r})
+	r.fleet = fleet.New(logr.NewContext(ctx, ctrl.Log.WithName("worker")), r.Intervals, workerNews{r})
 	if err := mgr.Add(manager.RunnableFunc(r.run)); err != nil {
 		return err
 	}
@@ -116,7 +118,7 @@ func (r *Controller) clusterChanged(ctx context.Context, old, cluster *v1alpha1.
 		r.wakeHolders(ctx, old.Status.ClusterID)
 		r.wakeHolders(ctx, cluster.Status.ClusterID)
 		r.queue.Now(cluster.Name)
-	case old.Generation != cluster.Generation, !maps.Equal(old.Labels, cluster.Labels):
+	case old.Generation != cluster.Generation, !maps.Equal(old.Labels, cluster.Labels), !maps.Equal(old.Annotations, cluster.Annotations):
 		r.queue.Now(cluster.Name)
 	default:
 		// The echo of a status write is looked at too, in case a reconcile in between
@@ -187,6 +189,9 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		work[i].Settle = r.MigrationSettle
 	}
 	record := fleet.Record{ClusterID: held.id, Applied: map[string]string{}}
+	if guarded := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionGuarded); guarded != nil {
+		record.Guard = guard.EffectOf(guarded.Reason)
+	}
 	for _, entry := range cluster.Status.Sets {
 		record.Applied[entry.Name] = entry.AppliedRevision
 	}

@@ -49,8 +49,8 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 	for _, set := range sets {
 		present[set.Name] = set
 		// Work begins only under the finalizer, but goes on if a replace drops it for a moment.
-		guarded := rollout.Finalized(set.CRDSet) || cluster.Status.Set(set.Name) != nil
-		if set.DeletionTimestamp != nil || !guarded || !set.Selects(cluster) {
+		finalized := rollout.Finalized(set.CRDSet) || cluster.Status.Set(set.Name) != nil
+		if set.DeletionTimestamp != nil || !finalized || !set.Selects(cluster) {
 			continue
 		}
 		d := keep(cluster, set, report, load)
@@ -71,7 +71,7 @@ func dutiesOf(cluster *v1alpha1.ManagedCluster, sets []rollout.Set, report fleet
 		if set, exists := present[entry.Name]; mustRelease(cluster, set, exists, report.Connection) {
 			d := duty{leaving: true, applied: appliedRevision(cluster, entry.Name, report)}
 			d.Contender = ownership.Contender{Set: entry.Name, Rivals: contenders, RivalsKnown: true}
-			d.Prune = true
+			d.Prune, d.Publication.Former = true, entry.PublishedIn
 			// Only the deletion of the set itself deletes, never a change of selector or labels.
 			if exists && set.DeletionTimestamp != nil && !set.Spec.Suspend && set.Selects(cluster) {
 				d.Policy.Deletion = set.Spec.Policy.Deletion
@@ -91,6 +91,10 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	d.Generation, d.Prune = set.Generation, true
 	d.ReadOnly = set.Spec.Mode == v1alpha1.ModeObserve || set.Spec.Suspend || cluster.Spec.Suspend
 	d.applied = appliedRevision(cluster, set.Name, report)
+	d.Publication.Namespace = set.Spec.Publish.Namespace
+	if entry := cluster.Status.Set(set.Name); entry != nil {
+		d.Publication.Former = entry.PublishedIn
+	}
 	digest := set.Target(cluster, d.applied)
 	d.pending = set.Status.Revision != nil && digest != set.Status.Revision.Digest
 	if len(set.Status.History) > 0 {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +27,15 @@ import (
 func (r *Controller) announce(cluster *v1alpha1.ManagedCluster, before *v1alpha1.ManagedClusterStatus) {
 	if now, changed := status.ReasonChanged(before.Conditions, cluster.Status.Conditions, v1alpha1.ConditionConnected); changed && now.Reason != v1alpha1.ReasonConnecting {
 		status.Announce(r.Recorder, cluster, status.EventType(now.Status == metav1.ConditionTrue), now.Reason, "%s", cmp.Or(now.Message, "Kubernetes "+cluster.Status.KubernetesVersion))
+	}
+	wasGuarded := meta.IsStatusConditionTrue(before.Conditions, v1alpha1.ConditionGuarded)
+	if now := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionGuarded); wasGuarded && now != nil && now.Status == metav1.ConditionFalse {
+		status.Announce(r.Recorder, cluster, corev1.EventTypeWarning, "Unguarded", "%s", now.Message)
+	}
+	for _, deletion := range cluster.Status.Deletions {
+		if !slices.ContainsFunc(before.Deletions, func(d v1alpha1.Deletion) bool { return d.Set == deletion.Set && d.Time.Equal(&deletion.Time) }) {
+			status.Announce(r.Recorder, cluster, corev1.EventTypeWarning, "CRDDeleted", "set %s: %s", deletion.Set, status.DescribeDeletion(cluster.Name, deletion))
+		}
 	}
 	for _, entry := range cluster.Status.Sets {
 		if entry.State != v1alpha1.StateBlocked && entry.State != v1alpha1.StateFailed {

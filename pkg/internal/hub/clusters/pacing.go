@@ -64,7 +64,7 @@ func (n *notices) forget(cluster string) { n.due.Delete(cluster) }
 // already are heading for revisions that it has not begun.
 func isNotice(before, next *v1alpha1.ManagedClusterStatus) bool {
 	connection := func(s *v1alpha1.ManagedClusterStatus) []any {
-		return []any{s.ObservedGeneration, s.ClusterID, meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionConnected)}
+		return []any{s.ObservedGeneration, s.ClusterID, s.Deletions, meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionConnected)}
 	}
 	if len(before.Sets) != len(next.Sets) || !equality.Semantic.DeepEqual(connection(before), connection(next)) {
 		return false

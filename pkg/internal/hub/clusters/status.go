@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
@@ -35,9 +37,13 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 	// The name stands for another cluster than it did, or may do after an edit.
 	moved := anotherCluster(cluster, connection) || conditions[0].ObservedGeneration != cluster.Generation
 
-	synced := 0
+	synced, lost := 0, map[string][]string{}
 	for _, d := range duties {
 		previous := old.Set(d.Set.Set)
+		var roster []byte
+		if previous != nil && !anotherCluster(cluster, connection) {
+			roster = previous.Roster
+		}
 		if moved {
 			previous = nil
 		}
@@ -48,6 +54,13 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 		}
 		entry.AppliedRevision, entry.LastProgressTime = d.applied, lastProgress(previous, &entry)
 		entry.BehindSince = behindSince(d, previous, entry.State)
+		if entry.State != v1alpha1.StateSynced {
+			entry.PublishedIn = cmp.Or(entry.PublishedIn, d.Publication.Former)
+		}
+		var deleted []string
+		if entry.Roster, deleted = callRoll(d, roster, report); len(deleted) > 0 {
+			lost[entry.Name] = deleted
+		}
 		next.Sets = append(next.Sets, entry)
 		if current && !d.leaving {
 			conditions = append(conditions, mappedConditions(cluster, entry)...)
@@ -56,6 +69,10 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 			synced++
 		}
 	}
+	if condition, present := guarded(cluster, report, moved); present && len(next.Sets) > 0 {
+		conditions = slices.Insert(conditions, 1, condition)
+	}
+	next.Deletions = deletions(cluster, lost, time.Now())
 	next.SyncedSets = fmt.Sprintf("%d/%d", synced, len(next.Sets))
 	next.Conditions = status.ReplaceConditions(old.Conditions, conditions)
 	shrink(next)
@@ -78,6 +95,29 @@ func connected(cluster *v1alpha1.ManagedCluster, connection fleet.Connection) me
 	}
 	condition.Status, condition.Reason = metav1.ConditionUnknown, v1alpha1.ReasonConnecting
 	return condition
+}
+
+// guarded returns the Guarded condition, and whether the cluster has one.
+func guarded(cluster *v1alpha1.ManagedCluster, report fleet.Report, moved bool) (_ metav1.Condition, present bool) {
+	var standing guard.Standing
+	old := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionGuarded)
+	switch {
+	case report.Guard != nil:
+		standing = *report.Guard
+	case old == nil || moved:
+	case report.Connection.Down():
+		standing = guard.Unverified("not connected")
+	default:
+		return *old, true
+	}
+	condition := metav1.Condition{
+		Type: v1alpha1.ConditionGuarded, ObservedGeneration: cluster.Generation,
+		Status: status.Holds(standing.Reason == v1alpha1.ReasonGuarded), Reason: standing.Reason, Message: standing.Message,
+	}
+	if standing.Reason == v1alpha1.ReasonUnverified {
+		condition.Status = metav1.ConditionUnknown
+	}
+	return condition, standing.Reason != ""
 }
 
 // anotherCluster reports whether the name has come to stand for another cluster.

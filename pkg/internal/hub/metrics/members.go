@@ -18,6 +18,10 @@ var (
 		"1 while a cluster answers the hub's probes, else 0.", "cluster")
 	disconnectedSince = newGauge("crdfleet_cluster_disconnected_timestamp_seconds",
 		"Since when a cluster has not been connected. Absent while it is.", "cluster", "reason")
+	guarded = newGauge("crdfleet_cluster_guarded",
+		"1 while none of a cluster's managed CRDs can be deleted by accident, else 0. Absent while it has none.", "cluster")
+	deletions = newGauge("crdfleet_set_deleted_crds",
+		"Deletions of a set's CRDs on a cluster that nobody has acknowledged. Absent if there are none.", "cluster", "set")
 	setState = newGauge("crdfleet_set_state",
 		"1, for the state that a set is in on a cluster.", "cluster", "set", "state")
 	appliedRevision = newGauge("crdfleet_set_applied_revision_info",
@@ -68,7 +72,7 @@ func (c *memberCollector) remove(cluster string) {
 }
 
 func (c *memberCollector) Describe(out chan<- *prometheus.Desc) {
-	describe(out, connected, disconnectedSince, setState, appliedRevision, behindSince, blockers, stageCRDs, inHold, migrationObjects, migrationDone)
+	describe(out, connected, disconnectedSince, guarded, deletions, setState, appliedRevision, behindSince, blockers, stageCRDs, inHold, migrationObjects, migrationDone)
 }
 
 func (c *memberCollector) Collect(out chan<- prometheus.Metric) {
@@ -81,6 +85,12 @@ func (c *memberCollector) Collect(out chan<- prometheus.Metric) {
 			if condition.Status != metav1.ConditionTrue {
 				out <- disconnectedSince.at(condition.LastTransitionTime.Time, cluster, condition.Reason)
 			}
+		}
+		if condition := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionGuarded); condition != nil {
+			out <- guarded.holds(condition, cluster)
+		}
+		for _, deletion := range status.Deletions {
+			out <- deletions.is(int64(deletion.Count), cluster, deletion.Set)
 		}
 		for i := range status.Sets {
 			collectEntry(out, cluster, &status.Sets[i])

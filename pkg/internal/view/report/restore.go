@@ -39,16 +39,7 @@ func NewRestoredCluster(name string, results []crdsync.Restored, err error) Rest
 
 // Err names the clusters on which anything failed.
 func (r Restoration) Err() error {
-	var failed []string
-	for _, cluster := range r.Clusters {
-		if cluster.Error != "" {
-			failed = append(failed, cluster.Name)
-		}
-	}
-	if len(failed) > 0 {
-		return fmt.Errorf("did not finish on %s", excerpt.List(failed, keepClusters))
-	}
-	return nil
+	return unfinished(r.Clusters, func(c RestoredCluster) (string, bool) { return c.Name, c.Error != "" })
 }
 
 // Describe writes the report as text.

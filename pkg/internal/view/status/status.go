@@ -62,6 +62,7 @@ func New(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string
 				continue
 			}
 			status.Sets = status.Sets[i : i+1]
+			status.Deletions = slices.DeleteFunc(slices.Clone(status.Deletions), func(d v1alpha1.Deletion) bool { return d.Set != only })
 		}
 		r.Clusters = append(r.Clusters, clusterStatus{
 			Name: cluster.Name, Generation: cluster.Generation, Labels: cluster.Labels, Suspended: cluster.Spec.Suspend, ManagedClusterStatus: status,

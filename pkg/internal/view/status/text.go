@@ -22,6 +22,7 @@ func (r Report) Describe(page *terminal.Page) {
 		page.Line(terminal.Plainf("The set %s has been deleted.", r.only))
 		return
 	}
+	r.describeDeletions(page)
 	r.describeSets(page)
 	r.describeWaves(page)
 	page.Line()
@@ -31,6 +32,7 @@ func (r Report) Describe(page *terminal.Page) {
 		r.describeSetOnClusters(page)
 	}
 	r.describeNotes(page)
+	r.describeGuards(page)
 	r.offerCutovers(page)
 }
 
@@ -83,10 +85,10 @@ func (r Report) describeClusters(page *terminal.Page) {
 			synced = cluster.SyncedSets + " synced"
 		}
 		rows = append(rows, []terminal.Text{
-			cluster.title(), conditionText(cluster.connected), terminal.Plainf("%s", cmp.Or(cluster.KubernetesVersion, absent)), terminal.Plainf("%s", synced),
+			cluster.title(), conditionText(cluster.connected), terminal.Plainf("%s", cmp.Or(cluster.KubernetesVersion, absent)), terminal.Plainf("%s", synced), cluster.guardText(),
 		})
 	}
-	page.Table([]string{"CLUSTER", "CONNECTION", "VERSION", "SETS"}, rows)
+	page.Table([]string{"CLUSTER", "CONNECTION", "VERSION", "SETS", "GUARD"}, rows)
 }
 
 func (r Report) describeSetOnClusters(page *terminal.Page) {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Each step is put to the guard as a route would that had forgotten a stage.
+// Each step is vetted as a route would that had forgotten a stage.
 func TestTheGuardRefusesAStepWhoseLossHasNotBeenJudged(t *testing.T) {
 	start := observe(sketch(t, "*v1+"), "v1", sketch(t, "*v2"))
 	final := func(r route) Step { return r.write(stop{stage: Contract, spec: r.want}) }
@@ -24,7 +24,7 @@ func TestTheGuardRefusesAStepWhoseLossHasNotBeenJudged(t *testing.T) {
 			o := advance(start, steps)
 			o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Contract: {}}, Judgement: &Judgement{}, Census: &Census{Objects: 1}}
 			r, _ := newRoute(o)
-			v, question := r.guard(Verdict{Step: tc.step(r)})
+			v, question := r.vet(Verdict{Step: tc.step(r)})
 			if passed := v.Step != nil; passed != (steps >= tc.from) || question != nil || !passed && v.Cause != Unjudged {
 				t.Errorf("%s after %d steps: got %s, asking %T", name, steps, brief(v.Step), question)
 			}
@@ -39,7 +39,7 @@ func TestTheGuardRefusesToDropAFieldThatIsNotFencedAndSettled(t *testing.T) {
 		o := advance(start, steps)
 		o.Facts = Facts{Rehearsals: map[Stage]*Rehearsal{Contract: {}}, Judgement: &Judgement{}}
 		r, _ := newRoute(o)
-		if v, _ := r.guard(Verdict{Step: r.write(stop{stage: Contract, spec: r.want})}); (v.Step != nil) != want {
+		if v, _ := r.vet(Verdict{Step: r.write(stop{stage: Contract, spec: r.want})}); (v.Step != nil) != want {
 			t.Errorf("after %d steps: got %s", steps, brief(v.Step))
 		}
 	}

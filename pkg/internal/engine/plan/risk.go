@@ -37,9 +37,9 @@ const (
 // run can get to it before the objects have moved.
 const ending Stage = "ending"
 
-// guard lets a verdict's step through once each of its risks has been judged. Every
+// vet lets a verdict's step through once each of its risks has been judged. Every
 // step passes here, so one that a route proposes too early is refused.
-func (r route) guard(v Verdict) (Verdict, Question) {
+func (r route) vet(v Verdict) (Verdict, Question) {
 	o := r.Observation
 	if v.Step == nil {
 		return v, nil

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
+)
+
+func newGuardCommand() *cobra.Command {
+	var run guardRun
+	cmd := &cobra.Command{
+		Use:   "guard [--context NAME ... | --all-contexts | --selector LABELS]",
+		Short: "Keep managed CRDs from being deleted by accident",
+		Long: `Install the guard: an admission policy that refuses to delete any CRD which a set controls.
+
+It is the same for every set, and each set's policy.protect says how much it refuses. join installs
+it too. It takes the right to write ValidatingAdmissionPolicies and their bindings, which the
+hub's own accounts lack, and Kubernetes 1.30 or later. With --selector it works on the hub's
+clusters, with the credentials in their Secrets; --context then names the hub.`,
+		Example: `  crdfleet guard --all-contexts
+  crdfleet guard --context prod-eu-1 --remove
+  crdfleet guard --dry-run > guard.yaml`,
+		Args: cobra.NoArgs,
+		RunE: run.guard,
+	}
+	run.contexts.addManyTo(cmd)
+	run.members.addTo(cmd)
+	run.output.addTo(cmd)
+	run.timeout.addTo(cmd, shortTimeout)
+	cmd.Flags().BoolVar(&run.remove, "remove", false, "take the guard off")
+	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "print the YAML, and contact no cluster")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "remove")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "output")
+	return cmd
+}
+
+type guardRun struct {
+	contexts       contextFlags
+	members        memberFlags
+	output         outputFlag
+	timeout        timeoutFlag
+	remove, dryRun bool
+}
+
+func (r *guardRun) guard(cmd *cobra.Command, _ []string) error {
+	if err := r.members.validate(cmd); err != nil {
+		return err
+	}
+	if r.dryRun {
+		_, err := io.WriteString(cmd.OutOrStdout(), guard.Manifest)
+		return err
+	}
+	ctx, cancel, err := r.timeout.start(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	if err != nil {
+		return err
+	}
+	change := guard.Install
+	if r.remove {
+		change = guard.Remove
+	}
+	result := report.Guarding{Clusters: contexts.Each(targets, func(target contexts.Target) report.GuardedCluster {
+		cfg, err := target.Config()
+		if err == nil {
+			err = change(ctx, cfg)
+		}
+		return report.NewGuardedCluster(target.Name, !r.remove, err)
+	})}
+	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
+		return err
+	}
+	return result.Err()
+}
