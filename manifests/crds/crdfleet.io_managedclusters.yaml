@@ -231,6 +231,11 @@ spec:
                         AppliedRevision is the last revision that the member began to write, or was
                         found to have. It is held to that one until its wave comes.
                       type: string
+                    appliedVariant:
+                      description: |-
+                        AppliedVariant says which of that revision's patches with a clusterSelector the
+                        cluster got, counted from 0, such as "0,2".
+                      type: string
                     attention:
                       description: |-
                         Attention lists the first CRDs that are not Synced or have findings, the

@@ -30,6 +30,7 @@ type Bundle struct {
 	// whole is set in a variant, to the bundle that it was made from. That one thus
 	// stays in memory, to hand out the same variant again.
 	whole    *Bundle
+	variant  string
 	variants variants
 }
 

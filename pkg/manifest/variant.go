@@ -3,6 +3,9 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"weak"
 
@@ -29,12 +32,26 @@ type variant struct {
 // The variant has b's digest, since it is the same revision. A CRD that is patched has
 // a digest of its own, and keeps its [CRD.CommonDigest].
 func (b *Bundle) For(memberLabels map[string]string) (*Bundle, error) {
+	return b.choose(func(_ string, patch *clusterPatch) bool { return patch.selector.Matches(labels.Set(memberLabels)) })
+}
+
+// Variant names the patches that b was given, by their places in [Bundle.ClusterPatches].
+// It is "" if there were none.
+func (b *Bundle) Variant() string { return b.variant }
+
+// Recall is [Bundle.For] for a member that had the variant of that name.
+func (b *Bundle) Recall(variant string) (*Bundle, error) {
+	places := strings.Split(variant, ",")
+	return b.choose(func(place string, _ *clusterPatch) bool { return slices.Contains(places, place) })
+}
+
+func (b *Bundle) choose(wanted func(place string, patch *clusterPatch) bool) (*Bundle, error) {
 	b = cmp.Or(b.whole, b)
 	var chosen []*clusterPatch
-	var key []byte
+	var places []string
 	for i, patch := range b.patches {
-		if patch.selector.Matches(labels.Set(memberLabels)) {
-			chosen, key = append(chosen, patch), fmt.Appendln(key, i)
+		if place := strconv.Itoa(i); wanted(place, patch) {
+			chosen, places = append(chosen, patch), append(places, place)
 		}
 	}
 	if chosen == nil {
@@ -43,19 +60,20 @@ func (b *Bundle) For(memberLabels map[string]string) (*Bundle, error) {
 
 	b.variants.mu.Lock()
 	defer b.variants.mu.Unlock()
-	known := b.variants.made[string(key)]
+	name := strings.Join(places, ",")
+	known := b.variants.made[name]
 	if bundle := known.bundle.Value(); bundle != nil || known.err != nil {
 		return bundle, known.err
 	}
-	bundle, err := b.varied(chosen)
+	bundle, err := b.varied(name, chosen)
 	if b.variants.made == nil {
 		b.variants.made = map[string]variant{}
 	}
-	b.variants.made[string(key)] = variant{weak.Make(bundle), err}
+	b.variants.made[name] = variant{weak.Make(bundle), err}
 	return bundle, err
 }
 
-func (b *Bundle) varied(chosen []*clusterPatch) (*Bundle, error) {
+func (b *Bundle) varied(name string, chosen []*clusterPatch) (*Bundle, error) {
 	crds := b.CRDs()
 	for i, crd := range crds {
 		var err error
@@ -63,7 +81,7 @@ func (b *Bundle) varied(chosen []*clusterPatch) (*Bundle, error) {
 			return nil, fmt.Errorf("%s: %w; mend spec.patches, or the member's labels", crd.Name(), err)
 		}
 	}
-	return &Bundle{crds: crds, digest: b.digest, leftovers: leftovers{skipped: b.skipped, strays: b.strays}, whole: b}, nil
+	return &Bundle{crds: crds, digest: b.digest, leftovers: leftovers{skipped: b.skipped, strays: b.strays}, whole: b, variant: name}, nil
 }
 
 func (c *CRD) varied(patches []*clusterPatch) (*CRD, error) {

@@ -105,6 +105,10 @@ func TestAMemberWhoseLabelsChangeGetsItsVariantAfterAllChecks(t *testing.T) {
 	f.eventually(m.blockedBy(s, v1alpha1.RuleDataLoss, &v1alpha1.Finding{}))
 	f.now(m.unwritten(since), m.shows(object, "colour"))
 
+	t.Log("It is kept in repair at the variant that it had.")
+	m.overwrite(f.widget(withShape))
+	f.eventually(m.has(coloured), m.shows(object, "colour"), m.in(s, v1alpha1.StateBlocked))
+
 	m.label("coloured", "yes")
 	f.eventually(s.ready(), m.has(coloured))
 }

@@ -137,6 +137,10 @@ type SetStatus struct {
 	// found to have. It is held to that one until its wave comes.
 	// +optional
 	AppliedRevision string `json:"appliedRevision,omitempty"`
+	// AppliedVariant says which of that revision's patches with a clusterSelector the
+	// cluster got, counted from 0, such as "0,2".
+	// +optional
+	AppliedVariant string `json:"appliedVariant,omitempty"`
 	// LastProgressTime is when the state, the revision, a stage or a count last changed.
 	// +optional
 	LastProgressTime *metav1.Time `json:"lastProgressTime,omitempty"`

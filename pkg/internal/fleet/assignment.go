@@ -26,18 +26,20 @@ func (a Assignment) Revision() string {
 	return a.Bundle.Digest()
 }
 
+// applied is what the member has once the assignment has begun to write.
+func (a Assignment) applied() Applied {
+	if a.Bundle == nil {
+		return Applied{}
+	}
+	return Applied{Revision: a.Bundle.Digest(), Variant: a.Bundle.Variant()}
+}
+
 // sameWork ignores the revision's origin, which changes no CRD by itself. An approval
 // of the cut-over is an annotation, and so changes no generation.
 func (a Assignment) sameWork(b Assignment) bool {
-	return a.Generation == b.Generation && a.Revision() == b.Revision() && a.ReadOnly == b.ReadOnly &&
+	return a.Generation == b.Generation && a.applied() == b.applied() && a.ReadOnly == b.ReadOnly &&
 		reflect.DeepEqual(a.Policy, b.Policy) && a.Cutover.Immediate == b.Cutover.Immediate && a.Rollback == b.Rollback &&
-		slices.Equal(a.Rivals, b.Rivals) && sameCRDs(a.Bundle, b.Bundle)
-}
-
-// sameCRDs tells the variants of one revision apart.
-func sameCRDs(a, b *manifest.Bundle) bool {
-	return a == b || a != nil && b != nil &&
-		slices.EqualFunc(a.CRDs(), b.CRDs(), func(x, y *manifest.CRD) bool { return x.Digest() == y.Digest() })
+		slices.Equal(a.Rivals, b.Rivals)
 }
 
 func (a Assignment) wants(crd string) bool {

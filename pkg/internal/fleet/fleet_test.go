@@ -53,7 +53,7 @@ func assignment(t *testing.T, group string, options ...harness.CRDOption) Assign
 // assign gives a worker its work as a hub would that has everything on record.
 func assign(t *testing.T, f *Fleet, cluster string, a Assignment) {
 	t.Helper()
-	record := Record{Applied: map[string]string{"set": a.Revision()}}
+	record := Record{Applied: map[string]Applied{"set": a.applied()}}
 	if cluster != "dead" {
 		record.ClusterID = awaitID(t, f, cluster)
 	}

@@ -20,10 +20,13 @@ type Record struct {
 	// worker works on that one only.
 	ClusterID string
 	// Applied has each set's appliedRevision. The worker begins to write no other.
-	Applied map[string]string
+	Applied map[string]Applied
 	// Guard is what the last probe of the guard has found.
 	Guard guard.Effect
 }
+
+// Applied is a revision, and the variant of it, that a member has begun to write.
+type Applied struct{ Revision, Variant string }
 
 // begin asks the hub to record an assignment's revision as the member's own, and
 // returns once it has. Otherwise a successor would hold the member to the revision
@@ -40,7 +43,7 @@ func (w *worker) begin(ctx context.Context, a Assignment) error {
 			return err
 		}
 		w.noteApplied(a)
-		recorded, changed := w.record.Applied[a.Set.Set] == a.Revision(), w.recordChanged
+		recorded, changed := w.record.Applied[a.Set.Set] == a.applied(), w.recordChanged
 		w.mu.Unlock()
 		if recorded {
 			return nil
@@ -57,12 +60,12 @@ func (w *worker) begin(ctx context.Context, a Assignment) error {
 // noteApplied reports a revision as the member's own, unless the set has been given
 // another meanwhile. The caller holds w.mu.
 func (w *worker) noteApplied(a Assignment) {
-	set, revision := a.Set.Set, a.Revision()
-	if revision == "" || w.assignments[set].Revision() != revision || w.report.Applied[set] == revision {
+	set, revision := a.Set.Set, a.applied()
+	if a.Bundle == nil || w.assignments[set].applied() != revision || w.report.Applied[set] == revision {
 		return
 	}
 	if w.report.Applied == nil {
-		w.report.Applied = map[string]string{}
+		w.report.Applied = map[string]Applied{}
 	}
 	w.report.Applied[set] = revision
 	w.fleet.listener.ReportChanged(w.name, true)

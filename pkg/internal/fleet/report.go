@@ -23,7 +23,7 @@ type Report struct {
 	// say which assignment it answers, and its Roster has only what the pass has seen.
 	Sets map[string]v1alpha1.SetStatus
 	// Applied has the last revision that each set began to write.
-	Applied map[string]string
+	Applied map[string]Applied
 	// Guard is nil until it is known, and zero for a member with no managed CRD.
 	Guard *guard.Standing
 }

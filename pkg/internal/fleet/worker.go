@@ -129,7 +129,7 @@ func (w *worker) takeAssignments() (map[string]Assignment, Record) {
 		_, assigned := w.assignments[set]
 		return !assigned
 	})
-	maps.DeleteFunc(w.report.Applied, func(set, _ string) bool {
+	maps.DeleteFunc(w.report.Applied, func(set string, _ Applied) bool {
 		_, assigned := w.assignments[set]
 		return !assigned
 	})
@@ -172,7 +172,7 @@ func (w *worker) setResult(ctx context.Context, a Assignment, result member.Resu
 	}
 	// A member that is found to have a revision must not be repaired to an earlier one.
 	// But merely looking at one that has had none gives it no way around its wave.
-	if status.State == v1alpha1.StateSynced && (!a.ReadOnly || w.record.Applied[status.Name] != "") {
+	if status.State == v1alpha1.StateSynced && (!a.ReadOnly || w.record.Applied[status.Name].Revision != "") {
 		w.noteApplied(a)
 	}
 	if equality.Semantic.DeepEqual(status, w.report.Sets[status.Name]) {

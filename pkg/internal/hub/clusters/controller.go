@@ -188,12 +188,12 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	for i := range work {
 		work[i].Settle = r.MigrationSettle
 	}
-	record := fleet.Record{ClusterID: held.id, Applied: map[string]string{}}
+	record := fleet.Record{ClusterID: held.id, Applied: map[string]fleet.Applied{}}
 	if guarded := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionGuarded); guarded != nil {
 		record.Guard = guard.EffectOf(guarded.Reason)
 	}
 	for _, entry := range cluster.Status.Sets {
-		record.Applied[entry.Name] = entry.AppliedRevision
+		record.Applied[entry.Name] = appliedOf(&entry)
 	}
 	r.fleet.Assign(cluster.Name, record, work)
 

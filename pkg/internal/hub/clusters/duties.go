@@ -23,7 +23,7 @@ type duty struct {
 	// digest is the revision that the cluster is to have, if there is one.
 	digest string
 	// applied is the last revision that the cluster began to write.
-	applied string
+	applied fleet.Applied
 	// pending says that the set has a newer revision than the cluster is to have.
 	pending bool
 	// newest is the head of the set's history, if it has one.
@@ -95,7 +95,7 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	if entry := cluster.Status.Set(set.Name); entry != nil {
 		d.Publication.Former = entry.PublishedIn
 	}
-	digest := set.Target(cluster, d.applied)
+	digest := set.Target(cluster, d.applied.Revision)
 	d.pending = set.Status.Revision != nil && digest != set.Status.Revision.Digest
 	if len(set.Status.History) > 0 {
 		d.newest = &set.Status.History[0]
@@ -110,8 +110,8 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 		return d
 	}
 	d.Bundle, d.unreadable = d.whole.For(cluster.Labels)
-	if d.applied != "" && d.applied != digest {
-		d.Last, d.lastUnreadable = loadRevision(cluster, set, d.applied, load)
+	if had := d.applied; had.Revision != "" && (d.Bundle == nil || had != fleet.Applied{Revision: digest, Variant: d.Bundle.Variant()}) {
+		d.Last, d.lastUnreadable = loadRevision(set, had, load)
 	}
 	if last := d.Last; d.Bundle == nil && last != nil {
 		// The cluster's patches do not fit the revision, so it is held to the one that it has.
@@ -121,10 +121,11 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	return d
 }
 
-func loadRevision(cluster *v1alpha1.ManagedCluster, set rollout.Set, digest string, load revision.LoadFunc) (*member.Revision, error) {
+func loadRevision(set rollout.Set, had fleet.Applied, load revision.LoadFunc) (*member.Revision, error) {
+	digest := had.Revision
 	bundle, err := load(set.CRDSet, digest)
 	if err == nil {
-		bundle, err = bundle.For(cluster.Labels)
+		bundle, err = bundle.Recall(had.Variant)
 	}
 	if err != nil {
 		return nil, err
@@ -135,11 +136,15 @@ func loadRevision(cluster *v1alpha1.ManagedCluster, set rollout.Set, digest stri
 
 // appliedRevision returns the revision that is a cluster's own. Its worker knows
 // first, and waits for the status to say so before it writes.
-func appliedRevision(cluster *v1alpha1.ManagedCluster, set string, report fleet.Report) string {
+func appliedRevision(cluster *v1alpha1.ManagedCluster, set string, report fleet.Report) fleet.Applied {
 	if entry := cluster.Status.Set(set); entry != nil && !anotherCluster(cluster, report.Connection) {
-		return cmp.Or(report.Applied[set], entry.AppliedRevision)
+		return cmp.Or(report.Applied[set], appliedOf(entry))
 	}
 	return report.Applied[set]
+}
+
+func appliedOf(entry *v1alpha1.SetStatus) fleet.Applied {
+	return fleet.Applied{Revision: entry.AppliedRevision, Variant: entry.AppliedVariant}
 }
 
 // rivalsOf returns the contenders that compete with the last of the duties. The

@@ -30,7 +30,7 @@ func TestOnlyWhatAWorkerBeganCountsAsAClustersOwnRevision(t *testing.T) {
 		"a commit came during the restart": {third, fleet.Report{}, before},
 		"it is still admitted":             {second, fleet.Report{}, before},
 		"it waits to be released":          {paused, fleet.Report{}, before},
-		"its worker is about to write":     {third, fleet.Report{Applied: map[string]string{"a": given}}, given},
+		"its worker is about to write":     {third, fleet.Report{Applied: map[string]fleet.Applied{"a": {Revision: given}}}, given},
 	} {
 		entry := entryOf(second, v1alpha1.StateProgressing)
 		entry.AppliedRevision = before
@@ -66,7 +66,7 @@ func TestAWorkerIsGivenTheRevisionThatItsClusterLastHad(t *testing.T) {
 		"it had none":                            {applied: ""},
 		"it has the target":                      {applied: target},
 		"it is unreadable":                       {applied: lost},
-		"its worker has begun the target":        {applied: before.Digest, report: fleet.Report{Applied: map[string]string{"a": target}}},
+		"its worker has begun the target":        {applied: before.Digest, report: fleet.Report{Applied: map[string]fleet.Applied{"a": {Revision: target}}}},
 		"the name stands for another cluster":    {applied: before.Digest, report: fleet.Report{Connection: elsewhere}},
 	} {
 		cluster := syncedCluster(set)

@@ -76,7 +76,7 @@ func isNotice(before, next *v1alpha1.ManagedClusterStatus) bool {
 			continue
 		}
 		heading := now.State == v1alpha1.StateProgressing && now.Revision != "" && now.Revision != now.AppliedRevision
-		if !heading || was.Name != now.Name || was.Revision == now.Revision || was.AppliedRevision != now.AppliedRevision {
+		if !heading || was.Name != now.Name || was.Revision == now.Revision || appliedOf(was) != appliedOf(now) {
 			return false
 		}
 		news = true

@@ -27,7 +27,7 @@ func TestOnlyTheNoticeOfANewRevisionWaitsAndOnlyInACrowd(t *testing.T) {
 	}
 
 	for name, news := range map[string]*v1alpha1.ManagedClusterStatus{
-		"begun":        render(cluster, fleet.Report{Connection: up, Applied: map[string]string{"a": next.Status.Revision.Digest}}, next),
+		"begun":        render(cluster, fleet.Report{Connection: up, Applied: map[string]fleet.Applied{"a": {Revision: next.Status.Revision.Digest}}}, next),
 		"blocked":      render(cluster, fleet.Report{Connection: up, Sets: map[string]v1alpha1.SetStatus{"a": entryOf(next, v1alpha1.StateBlocked)}}, next),
 		"unreachable":  render(cluster, fleet.Report{Connection: fleet.Connection{Reason: v1alpha1.ReasonUnreachable}}, next),
 		"drifted":      render(cluster, fleet.Report{Connection: up, Sets: map[string]v1alpha1.SetStatus{"a": entryOf(old, v1alpha1.StateProgressing)}}, old),

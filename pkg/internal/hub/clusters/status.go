@@ -52,7 +52,8 @@ func clusterStatus(cluster *v1alpha1.ManagedCluster, duties []duty, report fleet
 		if d.leaving && entry.State == v1alpha1.StateSynced {
 			continue
 		}
-		entry.AppliedRevision, entry.LastProgressTime = d.applied, lastProgress(previous, &entry)
+		entry.AppliedRevision, entry.AppliedVariant = d.applied.Revision, d.applied.Variant
+		entry.LastProgressTime = lastProgress(previous, &entry)
 		entry.BehindSince = behindSince(d, previous, entry.State)
 		if entry.State != v1alpha1.StateSynced {
 			entry.PublishedIn = cmp.Or(entry.PublishedIn, d.Publication.Former)

@@ -183,7 +183,7 @@ func TestAClusterWhoseWaveHasNotComeIsHeldToWhatItBeganToWrite(t *testing.T) {
 	first, blocked, third := viewOf(t, "a", "Widget"), viewOf(t, "a", "Gadget"), viewOf(t, "a", "Gizmo")
 	own := first.Status.Revision.Digest
 	cluster := &v1alpha1.ManagedCluster{}
-	cluster.Status = *render(cluster, fleet.Report{Connection: up, Applied: map[string]string{"a": own}}, first)
+	cluster.Status = *render(cluster, fleet.Report{Connection: up, Applied: map[string]fleet.Applied{"a": {Revision: own}}}, first)
 	report := fleet.Report{Connection: up, Sets: map[string]v1alpha1.SetStatus{"a": entryOf(blocked, v1alpha1.StateBlocked)}}
 	cluster.Status = *render(cluster, report, blocked)
 
