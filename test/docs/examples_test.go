@@ -30,7 +30,7 @@ import (
 )
 
 // otherTools have kinds that a plain API server does not serve. Their examples are only parsed.
-var otherTools = []string{"kustomize.toolkit.fluxcd.io", "argoproj.io", "kustomize.config.k8s.io", "monitoring.coreos.com"}
+var otherTools = []string{"data.example.com", "kustomize.toolkit.fluxcd.io", "argoproj.io", "kustomize.config.k8s.io", "monitoring.coreos.com"}
 
 var (
 	installCRDs  sync.Once
@@ -122,7 +122,7 @@ func examples(t *testing.T) []excerpt {
 		}
 	}
 	check(t, filepath.WalkDir(root+"/manifests/examples", func(path string, _ fs.DirEntry, err error) error {
-		if filepath.Ext(path) == ".yaml" {
+		if filepath.Ext(path) == ".yaml" && filepath.Base(path) != "Chart.yaml" {
 			all = append(all, excerpt{path, 1, readFile(t, path)})
 		}
 		return err

@@ -92,6 +92,18 @@ func TestStatusSaysWhetherTheGuardIsReallyInEffect(t *testing.T) {
 	f.command("guard")
 	f.eventually(m.guard(metav1.ConditionTrue, v1alpha1.ReasonGuarded))
 
+	t.Log("Of two names that have joined, the last to leave takes the guard off.")
+	contexts := harness.TempFile(t, "kubeconfig", harness.Kubeconfig(map[string]harness.Access{"here": cluster.Access}))
+	for _, words := range []string{"join a", "join b", "leave a", "leave b"} {
+		verb, name, _ := strings.Cut(words, " ")
+		if result := harness.Run(t, verb, f.name+name, "--member-context=here", "--kubeconfig", contexts); result.ExitCode != 0 {
+			t.Fatalf("%s: %v", words, result)
+		}
+		if err := cluster.Client.Delete(t.Context(), widget.DeepCopy(), client.DryRunAll); (err == nil) != (words == "leave b") {
+			t.Fatalf("deleting the CRD after %s: %v", words, err)
+		}
+	}
+
 	m.proxy.Intercept(harness.Drop(harness.Any))
 	m.proxy.Cut()
 	f.eventually(m.guard(metav1.ConditionUnknown, v1alpha1.ReasonUnverified))

@@ -12,10 +12,12 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/harness"
 )
 
@@ -122,7 +124,10 @@ func TestAVersionIsRetiredWithOnlyTheRightsThatJoinGrants(t *testing.T) {
 
 	old := f.widget(harness.WithVersions("v1alpha1"), withColour)
 	s := f.publish(old)
-	f.eventually(s.ready(), j.has(old))
+	f.eventually(s.ready(), j.has(old), j.guard(metav1.ConditionTrue, v1alpha1.ReasonGuarded))
+	if err := j.server.Client.Delete(t.Context(), old.DeepCopy()); !apierrors.IsForbidden(err) {
+		t.Fatalf("deleting a CRD of a member that has joined: %v", err)
+	}
 	for _, name := range []string{"a", "b", "c"} {
 		j.server.CreateObject(t, old, name, "{colour: "+private+"}")
 	}
@@ -134,7 +139,7 @@ func TestAVersionIsRetiredWithOnlyTheRightsThatJoinGrants(t *testing.T) {
 		t.Error("the hub did not act as the account")
 	}
 	for _, r := range requests {
-		if r.Code == http.StatusForbidden {
+		if probe := r.DryRun && r.Verb == "patch" && r.Resource == "customresourcedefinitions"; r.Code == http.StatusForbidden && !probe {
 			t.Errorf("the hub lacks a right: %v", r)
 		}
 	}

@@ -1,0 +1,4 @@
+apiVersion: v2
+name: data
+description: An operator's chart that ships its CRD among its templates, for docs/getting-started.md.
+version: 1.0.0
