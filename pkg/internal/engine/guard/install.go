@@ -6,6 +6,7 @@ package guard
 import (
 	"context"
 	_ "embed" // for the policy
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 )
@@ -55,8 +57,7 @@ func Install(ctx context.Context, cfg *rest.Config) error {
 		return err
 	}
 	for i, document := range strings.Split(Manifest, "\n---\n") {
-		options := metav1.PatchOptions{FieldManager: stamp.FieldManager, Force: new(true)}
-		_, err := cluster.Resource(resources[i]).Patch(ctx, Name, types.ApplyYAMLPatchType, []byte(document), options)
+		err := put(ctx, cluster.Resource(resources[i]), []byte(document))
 		if apierrors.IsNotFound(err) {
 			return ErrUnsupported
 		} else if err != nil {
@@ -64,6 +65,21 @@ func Install(ctx context.Context, cfg *rest.Config) error {
 		}
 	}
 	return await(ctx, cluster, InEffect)
+}
+
+// put replaces an object's whole spec. An apply would keep what others have added to
+// it, such as an exemption.
+func put(ctx context.Context, resource metadata.ResourceInterface, document []byte) error {
+	var object struct{ Spec json.RawMessage }
+	if err := yaml.Unmarshal(document, &object); err != nil {
+		return err
+	}
+	options := metav1.PatchOptions{FieldManager: stamp.FieldManager}
+	_, err := resource.Patch(ctx, Name, types.JSONPatchType, fmt.Appendf(nil, `[{"op":"replace","path":"/spec","value":%s}]`, object.Spec), options)
+	if apierrors.IsNotFound(err) {
+		_, err = resource.Patch(ctx, Name, types.ApplyYAMLPatchType, document, options)
+	}
+	return err
 }
 
 // Remove takes the guard off a cluster, and returns once it is no longer in effect.
