@@ -36,7 +36,7 @@ func TestGettingStartedTakesAHelmOwnedCRDToAGuardedSet(t *testing.T) {
 			if err := server.Client.Delete(t.Context(), crd, client.DryRunAll); !apierrors.IsForbidden(err) {
 				t.Errorf("%s: deleting the CRD: %v", name, err)
 			}
-			if stored := server.Etcd(t, "/data.example.com/"); len(stored) != 1 {
+			if stored := server.Etcd(t, "data.example.com/"); len(stored) != 1 {
 				t.Errorf("%s: want the one object, have %v", name, stored)
 			}
 		}

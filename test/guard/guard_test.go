@@ -85,7 +85,7 @@ func (c *cluster) apply(file string, flags ...string) {
 
 func (c *cluster) wantStored(part string) {
 	c.t.Helper()
-	stored := c.server.Etcd(c.t, "/"+c.group+"/")
+	stored := c.server.Etcd(c.t, c.group+"/")
 	if len(stored) != 1 || !strings.Contains(fmt.Sprint(stored), part) {
 		c.t.Fatalf("want an object with %s, have %v", part, stored)
 	}
