@@ -26,7 +26,7 @@ func newHandover(set string, source, live *metav1.ObjectMeta, stored history) *h
 	h := &handover{CRD: CRD{Name: source.Name}, live: live, source: source}
 	h.releases = stored.of(h.Name, h.helmMarks().Release)
 	if live != nil {
-		h.claims = ownership.Claims(live, source)
+		h.claims = claimsOn(live, source)
 	}
 	for _, claim := range h.claims {
 		h.From = append(h.From, claim.Name)
@@ -40,6 +40,14 @@ func newHandover(set string, source, live *metav1.ObjectMeta, stored history) *h
 		h.State, h.Reason = Refused, err.Error()
 	}
 	return h
+}
+
+// claimsOn counts the marks of Helm, Argo CD and Flux even if the source has them too, as
+// one that was exported from a cluster does. A shield too many does no harm.
+func claimsOn(live, source *metav1.ObjectMeta) []ownership.Claim {
+	return slices.Concat(
+		slices.DeleteFunc(ownership.Claims(live, &metav1.ObjectMeta{}), func(c ownership.Claim) bool { return c.Tool == ownership.Other }),
+		slices.DeleteFunc(ownership.Claims(live, source), func(c ownership.Claim) bool { return c.Tool != ownership.Other }))
 }
 
 func (h *handover) obstacle(set string, stored history) error {

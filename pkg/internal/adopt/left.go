@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -72,15 +74,26 @@ func othersOf(r *release, source *manifest.Bundle) string {
 		r, excerpt.List(others, 10))
 }
 
-// leftInSource finds the shields that the set's own manifest would write over.
+// leftInSource finds the shields that the set's own manifest would write over, and the
+// old owners' marks that it would put back.
 func (h *handover) leftInSource() []string {
 	var left []string
+	dismissed := h.source.DeepCopy()
+	if h.chartKeeps() {
+		metav1.SetMetaDataAnnotation(dismissed, ownership.KeyChartKeeps, "true")
+	}
 	for _, tool := range h.tools() {
+		tool.Dismiss(dismissed)
 		shields := tool.Shields(h.source.Annotations)
 		for _, key := range slices.Sorted(maps.Keys(shields)) {
 			if own, has := h.source.Annotations[key]; has && own != shields[key] {
 				left = append(left, fmt.Sprintf("In the set's source, remove the annotation %s or make it %q. As it is, the set takes the protection off.", key, shields[key]))
 			}
+		}
+	}
+	for _, change := range slices.Concat(difference("label", h.source.Labels, dismissed.Labels), difference("annotation", h.source.Annotations, dismissed.Annotations)) {
+		if strings.HasPrefix(change, "remove") {
+			left = append(left, fmt.Sprintf("In the set's source, %s. As it is, the set hands the CRDs back to their old owner.", change))
 		}
 	}
 	return left
