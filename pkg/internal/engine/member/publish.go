@@ -31,9 +31,28 @@ type Publication struct {
 type published struct {
 	namespace, resourceVersion string
 	data                       map[string]string
+	// establishedOrigin outlasts the ConfigMap, which may be deleted or move while a
+	// revision is blocked.
+	establishedOrigin string
 }
 
+const keyEstablishedOrigin = "establishedOrigin"
+
 func configMapName(set string) string { return "crdfleet-" + set }
+
+// progress returns the request's Progress. Only the end of a pass can tell that a set
+// which publishes is Synced.
+func (p *pass) progress() func(Result) {
+	tell := p.Progress
+	if tell == nil || p.Publication.Namespace == "" {
+		return tell
+	}
+	return func(result Result) {
+		if result.State != v1alpha1.StateSynced {
+			tell(result)
+		}
+	}
+}
 
 // publish brings the set's ConfigMap up to date with a pass's result. A set whose
 // workloads cannot learn that it is Synced is not.
@@ -74,11 +93,11 @@ func (p *pass) updateConfigMap(ctx context.Context, result Result) error {
 	defer cancel()
 	if last.namespace != "" && last.namespace != namespace {
 		// The rights there may have moved to the new namespace, and will not come back.
-		err := core.ConfigMaps(last.namespace).Delete(ctx, name, metav1.DeleteOptions{})
+		err := deleteConfigMap(ctx, core.ConfigMaps(last.namespace), p.Set.Set)
 		if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 			return fmt.Errorf("deleting ConfigMap %s/%s: %w", last.namespace, name, err)
 		}
-		*last = published{}
+		*last = published{establishedOrigin: last.establishedOrigin}
 	}
 	if namespace == "" {
 		return nil
@@ -88,7 +107,9 @@ func (p *pass) updateConfigMap(ctx context.Context, result Result) error {
 		"revision": p.Bundle.Digest(), "origin": p.Origin, "state": string(result.State), "established": strconv.FormatBool(result.Established()),
 	}
 	if result.Established() {
-		data["establishedOrigin"] = p.Origin
+		data[keyEstablishedOrigin] = p.Origin
+	} else if last.establishedOrigin != "" {
+		data[keyEstablishedOrigin] = last.establishedOrigin
 	}
 	if seen := p.sighted.Load(); maps.Equal(data, last.data) && (seen == nil || *seen == last.resourceVersion) {
 		return nil
@@ -100,7 +121,17 @@ func (p *pass) updateConfigMap(ctx context.Context, result Result) error {
 		return fmt.Errorf("writing ConfigMap %s/%s: %w", namespace, name, err)
 	}
 	last.namespace, last.resourceVersion, last.data = namespace, stored.ResourceVersion, data
+	last.establishedOrigin = stored.Data[keyEstablishedOrigin]
 	return nil
+}
+
+// deleteConfigMap deletes the set's ConfigMap, and none that has taken its place.
+func deleteConfigMap(ctx context.Context, configMaps corev1client.ConfigMapInterface, set string) error {
+	live, err := configMaps.Get(ctx, configMapName(set), metav1.GetOptions{})
+	if err != nil || live.Labels[v1alpha1.LabelSet] != set {
+		return err
+	}
+	return configMaps.Delete(ctx, live.Name, *metav1.NewRVDeletionPrecondition(live.ResourceVersion))
 }
 
 // writeConfigMap lays data over the set's ConfigMap, and writes only if that changes it.

@@ -33,7 +33,7 @@ func (p *pass) triage() []*task {
 		results = append(results, result)
 	}
 	p.mu.Lock()
-	p.results, p.listener = results, p.Progress
+	p.results, p.listener = results, p.progress()
 	p.mu.Unlock()
 	// The check may be slow, and Synced must not stand in the meantime. Any other
 	// state stays as it is until there is news.
