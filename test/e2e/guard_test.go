@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -78,6 +80,26 @@ func TestStatusSaysWhetherTheGuardIsReallyInEffect(t *testing.T) {
 	must(t, cluster.Client.Patch(t.Context(), widget.DeepCopy(), merge(`{"metadata":{"annotations":{"crdfleet.io/unlock":"true"}}}`)))
 	f.eventually(m.guard(metav1.ConditionFalse, v1alpha1.ReasonUnlocked), f.announced(m.name, "Unguarded"))
 	must(t, cluster.Client.Patch(t.Context(), widget.DeepCopy(), merge(`{"metadata":{"annotations":{"crdfleet.io/unlock":null}}}`)))
+	f.eventually(m.guard(metav1.ConditionTrue, v1alpha1.ReasonGuarded))
+
+	t.Log("A CRD loses its label, as kubectl replace has it, and a suspended set does not put that back.")
+	f.patch(m.object(), `{"spec":{"suspend":true}}`)
+	f.eventually(m.status(func(status v1alpha1.ManagedClusterStatus) error {
+		if status.ObservedGeneration < 2 {
+			return errors.New("the hub has not seen the suspension")
+		}
+		return nil
+	}))
+	must(t, cluster.Client.Patch(t.Context(), widget.DeepCopy(), merge(`{"metadata":{"labels":null}}`)))
+	f.eventually(m.guard(metav1.ConditionFalse, v1alpha1.ReasonUnlabelled))
+	f.patch(m.object(), `{"spec":{"suspend":false}}`)
+	f.eventually(m.guard(metav1.ConditionTrue, v1alpha1.ReasonGuarded))
+
+	t.Log("The member answers, and the hub may no longer look at its CRDs.")
+	m.proxy.Intercept(harness.Fail(harness.On(http.MethodGet, "customresourcedefinitions"), http.StatusForbidden))
+	m.proxy.Cut()
+	f.eventually(m.connected(), m.stuck(s, ""), m.guard(metav1.ConditionUnknown, v1alpha1.ReasonUnverified))
+	m.proxy.Intercept(nil)
 	f.eventually(m.guard(metav1.ConditionTrue, v1alpha1.ReasonGuarded))
 
 	t.Log("The set gives the protection up.")

@@ -70,6 +70,7 @@ const (
 	ReasonNotInstalled = "NotInstalled"
 	ReasonUnsupported  = "Unsupported"
 	ReasonUnlocked     = "Unlocked"
+	ReasonUnlabelled   = "Unlabelled"
 	ReasonUnprotected  = "Unprotected"
 	ReasonUnverified   = "Unverified"
 )

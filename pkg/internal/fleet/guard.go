@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
 // guardWatch is what a session knows of its member's guard. No watch shows whether a
@@ -37,6 +38,9 @@ func (s *session) resumeGuard(ctx context.Context, recorded guard.Effect) {
 // tendGuard reports the guard's standing, and starts a probe that is due.
 func (s *session) tendGuard(ctx context.Context) {
 	g := s.guard
+	if g != nil && s.blind != nil {
+		s.worker.setGuard(ctx, guard.Unverified("its CRDs cannot be watched"))
+	}
 	if g == nil || s.snapshot == nil {
 		return
 	}
@@ -51,7 +55,10 @@ func (s *session) tendGuard(ctx context.Context) {
 	if !g.stale {
 		return
 	}
-	switch g.stale = false; {
+	g.stale = false
+	switch unlabelled := s.unlabelled(); {
+	case len(unlabelled) > 0 && (len(s.snapshot) == 0 || g.effect == guard.InEffect):
+		s.worker.setGuard(ctx, guard.Unlabelled(unlabelled))
 	case len(s.snapshot) == 0:
 		s.worker.setGuard(ctx, guard.Standing{})
 	case g.err != nil && guard.Supported(s.up.KubernetesVersion):
@@ -59,6 +66,33 @@ func (s *session) tendGuard(ctx context.Context) {
 	case g.err != nil || g.effect != guard.Unknown:
 		s.worker.setGuard(ctx, guard.Stand(g.effect, s.up.KubernetesVersion, s.snapshot))
 	}
+}
+
+// noteExposed keeps those of a set's CRDs that a pass has left outside its control. A set
+// that has never written to the member only looks at them.
+func (s *session) noteExposed(run *setRun, result member.Result) {
+	if len(result.CRDs) == 0 && result.Err != nil {
+		return
+	}
+	var exposed []string
+	for _, crd := range result.CRDs {
+		if crd.UID != "" && !crd.Ours && !crd.Leaving && s.worker.hasWritten(run.Set.Set) {
+			exposed = append(exposed, crd.Name)
+		}
+	}
+	if !slices.Equal(exposed, run.exposed) {
+		run.exposed = exposed
+		s.crdsChanged()
+	}
+}
+
+// unlabelled returns the exposed CRDs that no other set controls either.
+func (s *session) unlabelled() (crds []string) {
+	for _, run := range s.sets {
+		crds = append(crds, run.exposed...)
+	}
+	slices.Sort(crds)
+	return slices.DeleteFunc(slices.Compact(crds), func(crd string) bool { return s.snapshot[crd] != nil })
 }
 
 // probedCRD picks the CRD that is cheapest for the server to validate.
@@ -95,6 +129,12 @@ func (s *session) crdsChanged() {
 	if s.guard != nil {
 		s.guard.stale = true
 	}
+}
+
+func (w *worker) hasWritten(set string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.record.Applied[set].Revision != ""
 }
 
 func (w *worker) setGuard(ctx context.Context, standing guard.Standing) {

@@ -26,6 +26,8 @@ type setRun struct {
 	recheck *time.Timer
 	// contested says that the last pass met a CRD which is not the set's.
 	contested bool
+	// exposed has the set's CRDs that the last pass found without its label.
+	exposed []string
 }
 
 func (s *session) reassign(ctx context.Context) {
@@ -37,6 +39,7 @@ func (s *session) reassign(ctx context.Context) {
 		if _, assigned := assignments[name]; !assigned {
 			run.interrupt()
 			delete(s.sets, name)
+			s.crdsChanged()
 		}
 	}
 	for name, a := range assignments {
@@ -121,6 +124,7 @@ func (s *session) startPass(ctx context.Context, run *setRun) {
 			s.worker.passFinished(a.Set.Set, result, time.Since(began))
 			if current.Err() == nil {
 				report(result)
+				s.noteExposed(run, result)
 				s.schedule(ctx, run, result)
 			}
 		})

@@ -21,6 +21,12 @@ func Unverified(why string) Standing {
 	return Standing{v1alpha1.ReasonUnverified, excerpt.Text(why, 300)}
 }
 
+// Unlabelled is the standing of a member on which CRDs of a set lack the label that the guard goes by.
+func Unlabelled(crds []string) Standing {
+	return Standing{v1alpha1.ReasonUnlabelled, excerpt.List(crds, 3) + " can be deleted, for want of the label " + v1alpha1.LabelSet +
+		"; a set puts it on unless it is suspended, blocked or at odds with another writer"}
+}
+
 // Supported reports whether a Kubernetes version can have the guard, or may.
 func Supported(kubernetes string) bool {
 	v, err := version.ParseGeneric(kubernetes)
