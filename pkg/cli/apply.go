@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/progress"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
@@ -87,7 +88,7 @@ func (r *applyRun) apply(cmd *cobra.Command, set crdsync.Set, wait crdsync.Wait)
 	if err != nil {
 		return report.Result{}, err
 	}
-	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, show func(crdsync.Result)) (crdsync.Result, error) {
+	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(_ contexts.Target, cfg *rest.Config, show func(crdsync.Result)) (crdsync.Result, error) {
 		return crdsync.Apply(ctx, cfg, set, crdsync.Options{Wait: wait, Progress: show})
 	})
 	result := report.Result{Digest: set.Bundle.Digest(), Clusters: clusters}

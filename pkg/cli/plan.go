@@ -77,7 +77,7 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 		return err
 	}
 
-	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(cfg *rest.Config, _ func(crdsync.Result)) (crdsync.Result, error) {
+	clusters := progress.Run(ctx, targets, cmd.ErrOrStderr(), func(_ contexts.Target, cfg *rest.Config, _ func(crdsync.Result)) (crdsync.Result, error) {
 		return crdsync.Plan(ctx, cfg, set)
 	})
 	result := report.Result{Digest: set.Bundle.Digest(), Clusters: clusters}

@@ -85,14 +85,14 @@ func (k *Check) ignoredStatus(n concern) (f v1alpha1.Finding, blocks bool) {
 }
 
 // affected returns the objects that a concern touches, and a clause that says how.
-func (k *Check) affected(n concern) (tally, string) {
+func (k *Check) affected(n concern) (*tally, string) {
 	switch {
 	case n.rule == v1alpha1.RuleDowngrade && k.comparison.before.stores(n.version):
-		return k.all, k.all.objects("may", "may") + " be stored in " + n.version
+		return &k.all, k.all.objects("may", "may") + " be stored in " + n.version
 	case n.rule == v1alpha1.RuleDowngrade, n.rule == v1alpha1.RuleVersionRemoved:
 		w := k.writes[n.version]
-		return w.objects, fmt.Sprintf("%s written through %s by %s", w.objects.objects("was", "were"), n.version, w.managers)
+		return &w.objects, fmt.Sprintf("%s written through %s by %s", w.objects.objects("was", "were"), n.version, w.managers)
 	default:
-		return k.all, k.all.objects("exists", "exist")
+		return &k.all, k.all.objects("exists", "exist")
 	}
 }

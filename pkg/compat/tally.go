@@ -39,11 +39,17 @@ func (s sample) String() string {
 type tally struct {
 	count    int64
 	examples sample
+	// backs has the IDs of the findings that count these objects, and tap hears of each
+	// further one. Both are for [Check.Trace].
+	backs []string
+	tap   func(name string)
 }
 
 func (t *tally) add(name string) {
 	t.count++
-	t.examples.add(name)
+	if t.examples.add(name); t.tap != nil {
+		t.tap(name)
+	}
 }
 
 // objects starts a clause with the count, and the form of a verb that agrees.
@@ -56,6 +62,7 @@ func (t *tally) objects(singular, plural string) string {
 
 func (t *tally) attach(f v1alpha1.Finding) v1alpha1.Finding {
 	f.Objects, f.Examples = t.count, slices.Clone(t.examples.first)
+	t.backs = append(t.backs, f.ID)
 	return f
 }
 
@@ -65,6 +72,8 @@ func (t *tally) attach(f v1alpha1.Finding) v1alpha1.Finding {
 type sightings struct {
 	tally
 	byVersion map[string]int64
+	// tapped is the version whose objects go to the tap.
+	tapped string
 }
 
 func (s *sightings) add(version, name string) {
@@ -72,7 +81,9 @@ func (s *sightings) add(version, name string) {
 		s.byVersion = map[string]int64{}
 	}
 	s.byVersion[version]++
-	s.examples.add(name)
+	if s.examples.add(name); s.tap != nil && version == s.tapped {
+		s.tap(name)
+	}
 	s.count = max(s.count, s.byVersion[version], int64(len(s.examples.first)))
 }
 

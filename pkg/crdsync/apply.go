@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 )
 
 // Wait says when Apply returns.
@@ -23,6 +24,9 @@ const (
 	// Held or Migrating then. It leaves migration, and a conversion's cut-over, to the
 	// next Apply.
 	WaitEstablished
+	// WaitCutover returns when nothing is left to do but the cut-over of a conversion,
+	// for which [Set.Cutover] has it wait.
+	WaitCutover
 	// waitUnlessHeld returns when nothing is left to do but wait out a hold.
 	waitUnlessHeld
 )
@@ -131,6 +135,11 @@ func (w Wait) over(pass member.Result) bool {
 		return crd.Cause.Fleeting() && crd.State == crd.Cause.State() && crd.Err == nil
 	}) {
 		return false
+	}
+	if w == WaitCutover && pass.State == v1alpha1.StateHeld {
+		return !slices.ContainsFunc(pass.CRDs, func(crd member.CRD) bool {
+			return crd.State != v1alpha1.StateSynced && crd.Cause != plan.AwaitingCutover
+		})
 	}
 	return pass.State == v1alpha1.StateSynced || pass.State == v1alpha1.StateBlocked ||
 		w == WaitEstablished && pass.Established() || w == waitUnlessHeld && pass.State == v1alpha1.StateHeld

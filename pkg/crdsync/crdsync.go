@@ -44,6 +44,9 @@ type Set struct {
 	// Cutover, if set, says when a conversion leaves Hold, and how fast. Without it
 	// Apply goes straight through.
 	Cutover *v1alpha1.Cutover
+	// Rollback says that the revision is meant to be an earlier one, as a set's pinned
+	// revision is. Going back is then no Downgrade finding.
+	Rollback bool
 	// Samples is the number of each CRD's objects that Plan shows before and after a conversion.
 	Samples int
 	// MigrationSettle is how long to wait for requests in flight before a version
@@ -89,7 +92,7 @@ func (s Set) request() (member.Request, error) {
 		Bundle: s.Bundle,
 		Set: plan.Set{
 			Contender: ownership.Contender{Set: s.Name}, Policy: s.Policy, Waivers: s.Waivers, StatusGate: s.StatusGate, Cutover: cutover,
-			Origin: s.Origin, ChangeCause: s.ChangeCause, Version: release,
+			Origin: s.Origin, ChangeCause: s.ChangeCause, Version: release, Rollback: s.Rollback,
 			Settle: cmp.Or(s.MigrationSettle, DefaultMigrationSettle),
 		},
 	}, nil

@@ -13,11 +13,22 @@ import (
 // OutOfSync or Blocked unless there is an error, or the server is still busy
 // with an earlier change.
 func Plan(ctx context.Context, cfg *rest.Config, set Set) (Result, error) {
+	return look(ctx, cfg, set, nil)
+}
+
+// Affected is like Plan, and also calls visit with the namespace/name of every object
+// that the finding with this ID counts. It reads those objects a second time, a page
+// at a time. The Result tells whether the cluster has that finding.
+func Affected(ctx context.Context, cfg *rest.Config, set Set, id string, visit func(name string)) (Result, error) {
+	return look(ctx, cfg, set, &member.Trace{ID: id, Visit: visit})
+}
+
+func look(ctx context.Context, cfg *rest.Config, set Set, trace *member.Trace) (Result, error) {
 	req, err := set.request()
 	if err != nil {
 		return failed(err)
 	}
-	req.ReadOnly, req.Explain, req.Samples = true, true, set.Samples
+	req.ReadOnly, req.Explain, req.Samples, req.Trace = true, true, set.Samples, trace
 	m, err := member.Connect(cfg, nil)
 	if err != nil {
 		return failed(err)

@@ -34,8 +34,7 @@ func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourc
 				census.Named = excerpt.First(census.Named, version, len(versions))
 			}
 		}
-		release, entry := ownership.HelmRelease(obj)
-		if version := migrate.VersionOf(entry); release != "" && slices.Contains(versions, version) {
+		if release, version := helmUse(obj); release != "" && slices.Contains(versions, version) {
 			use := census.Helm[version]
 			use.Objects++
 			use.Releases = excerpt.First(use.Releases, release, maxExamples)
@@ -44,6 +43,12 @@ func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourc
 		}
 	})
 	return census
+}
+
+// helmUse returns the Helm release that holds an object, if any, and in which version.
+func helmUse(obj *metav1.ObjectMeta) (release, version string) {
+	release, entry := ownership.HelmRelease(obj)
+	return release, migrate.VersionOf(entry)
 }
 
 func (m *Member) eachMetadata(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, visit func(*metav1.ObjectMeta)) error {

@@ -48,6 +48,9 @@ func (p *pass) judgeAnew(ctx context.Context, t *task, live *apiextensionsv1.Cus
 		m.readObjects(ctx, live, ask, comparison, check, s)
 	}
 	findings := check.Findings()
+	if p.Trace != nil {
+		t.check = check
+	}
 	for i, f := range findings {
 		// An ID is the same on every cluster, whatever this one supports.
 		findings[i].ID = compat.NewFinding(t.desired, f.Rule, f.Severity, f.Version, f.Path, "").ID

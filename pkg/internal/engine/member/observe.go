@@ -39,7 +39,7 @@ func (p *pass) observe(t *task) {
 				t.steps = append(t.steps, step.String())
 			}
 		}
-		return nil
+		return p.trace(p.current, t, o.Live)
 	})
 }
 

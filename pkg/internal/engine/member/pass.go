@@ -51,6 +51,9 @@ type task struct {
 	steps    []string
 	rules    []RuleCount
 	samples  []Sample
+	// check and surveyor are the last that saw the objects. They are kept only for a Trace.
+	check    *compat.Check
+	surveyor *surveyor
 	// unrehearsed says that the dry run was forbidden.
 	unrehearsed bool
 	err         error

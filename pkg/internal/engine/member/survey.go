@@ -105,6 +105,9 @@ func (p *pass) conclude(ctx context.Context, t *task, s *surveyor) plan.Survey {
 			return nil
 		})
 	}
+	if p.Trace != nil {
+		t.surveyor = s
+	}
 	t.rules, t.samples = nil, s.samples
 	if len(s.converter.Undo) > 0 {
 		t.rules = []RuleCount{{"put saved values back", s.undone}}

@@ -30,6 +30,8 @@ type Request struct {
 	// Samples is the number of each CRD's objects that are shown before and after a
 	// conversion. They hold users' values, and are for a user's own terminal.
 	Samples int
+	// Trace, if set, asks for the objects behind one finding. It goes with ReadOnly.
+	Trace *Trace
 	// Prune lets go of the set's CRDs that are not in Bundle.
 	Prune bool
 	// Publication says where the member gets the set's ConfigMap.

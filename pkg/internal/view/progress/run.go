@@ -15,7 +15,7 @@ import (
 )
 
 // Work is what a command does on one cluster. It may report progress on the way.
-type Work func(cfg *rest.Config, progress func(crdsync.Result)) (crdsync.Result, error)
+type Work func(target contexts.Target, cfg *rest.Config, progress func(crdsync.Result)) (crdsync.Result, error)
 
 // Run does work on all targets at once, shows their progress on out, and returns
 // their reports in the targets' order.
@@ -26,7 +26,7 @@ func Run(ctx context.Context, targets []contexts.Target, out io.Writer, work Wor
 		result := crdsync.Result{State: v1alpha1.StateFailed}
 		cfg, err := target.Config()
 		if err == nil {
-			result, err = work(cfg, func(result crdsync.Result) { board.update(report.NewCluster(target.Name, result, nil)) })
+			result, err = work(target, cfg, func(result crdsync.Result) { board.update(report.NewCluster(target.Name, result, nil)) })
 		}
 		if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
 			err = fmt.Errorf("%w: %w", cause, err)
