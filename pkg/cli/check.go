@@ -17,26 +17,28 @@ import (
 func newCheckCommand() *cobra.Command {
 	var run checkRun
 	cmd := &cobra.Command{
-		Use:   "check -f PATH [--against PATH]",
+		Use:   "check -f PATH [--against PATH] [--objects PATH ...]",
 		Short: "Validate CRDs and compare two releases, with no cluster",
 		Long: `Validate CRDs as an API server would and, with --against, compare them with an earlier release.
 
 It sees no objects, so a change that may harm some is a warning; plan tells whether it does.
-Use --upgrade Strict to fail on warnings.
+Use --upgrade Strict to fail on warnings. With --objects it judges your own manifests as a server would.
 
 With --suggest it prints drafts of Conversion documents instead, for the fields that seem to have moved.`,
 		Example: `  crdfleet check -f config/crd
   git show main:crds.yaml | crdfleet check -f crds.yaml --against - -o markdown
+  crdfleet check -f v2/ --objects apps/ overlays/prod
   crdfleet check -f v2/ --against v1/ --suggest > conversions.yaml`,
-		Args: cobra.NoArgs,
+		Args: run.objects.takeArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.check(cmd) },
 	}
 	run.files.addTo(cmd)
+	run.objects.addTo(cmd)
 	run.policy.addTo(cmd)
 	run.output.addTo(cmd, formatMarkdown)
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "the earlier release, in any form that -f takes; may be repeated")
 	cmd.Flags().BoolVar(&run.suggest, "suggest", false, "print draft conversion rules for the changes since --against, in place of the report")
-	for _, ofReport := range []string{"output", "full", "upgrade", "waive"} {
+	for _, ofReport := range []string{"output", "full", "upgrade", "waive", "objects"} {
 		cmd.MarkFlagsMutuallyExclusive("suggest", ofReport)
 	}
 	return cmd
@@ -45,6 +47,7 @@ With --suggest it prints drafts of Conversion documents instead, for the fields 
 type checkRun struct {
 	files   fileFlags
 	against []string
+	objects objectsFlag
 	policy  policyFlags
 	output  reportFlags
 	suggest bool
@@ -61,11 +64,18 @@ func (r *checkRun) check(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	objects, err := r.objects.judge(cmd, &r.files.charts, content.Bundle, earlier)
+	if err != nil {
+		return err
+	}
+	if err := r.files.charts.checkUsed(); err != nil {
+		return err
+	}
 	if r.suggest {
 		return printDrafts(cmd, suggest.Draft(earlier, content.Bundle))
 	}
 	policy, waivers := r.policy.over(v1alpha1.Policy{}, nil)
-	result := offline.Check{Release: content.Bundle, Compare: len(r.against) > 0, Earlier: earlier, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
+	result := offline.Check{Release: content.Bundle, Compare: len(r.against) > 0, Earlier: earlier, Objects: objects, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
 	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
 		return err
 	}

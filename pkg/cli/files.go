@@ -31,7 +31,10 @@ func (f *fileFlags) addTo(cmd *cobra.Command) {
 
 func (f *fileFlags) load(cmd *cobra.Command) (*source.Content, error) {
 	content, _, err := f.loadAgainst(cmd, nil)
-	return content, err
+	if err != nil {
+		return nil, err
+	}
+	return content, f.charts.checkUsed()
 }
 
 // loadAgainst also reads an earlier release, if there is one, and renders,
@@ -69,7 +72,7 @@ func (f *fileFlags) loadAgainst(cmd *cobra.Command, against []string) (content *
 			printNote(cmd, "%v", err)
 		}
 	}
-	return content, earlier, f.charts.checkUsed()
+	return content, earlier, nil
 }
 
 func (f *fileFlags) spec() (source.Spec, error) {

@@ -30,7 +30,7 @@ With --selector it reads the hub's clusters, whose Secrets it gets with your own
 	run.members.addTo(cmd)
 	run.output.addTo(cmd, formatCSV)
 	run.timeout.addTo(cmd, shortTimeout)
-	cmd.Flags().BoolVar(&run.objects, "objects", false, "count the objects of each CRD")
+	cmd.Flags().BoolVar(&run.objects, "objects", false, "count the objects of each CRD, and those that are invalid under its schema")
 	return cmd
 }
 

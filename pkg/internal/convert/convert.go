@@ -51,10 +51,11 @@ type run struct {
 	Result
 	kinds      map[schema.GroupKind]*kind
 	patchFiles map[string]bool
+	// visit, if set, gets each manifest, and none is converted.
+	visit func(s *subject, version string)
 }
 
-// Paths converts the manifests in files and folders, and in stdin for "-".
-func Paths(ctx context.Context, source *manifest.Bundle, paths []string, stdin io.Reader) (*Result, error) {
+func newRun(source *manifest.Bundle) (*run, error) {
 	r := &run{kinds: map[schema.GroupKind]*kind{}}
 	for _, crd := range source.CRDs() {
 		k, err := newKind(crd)
@@ -62,6 +63,15 @@ func Paths(ctx context.Context, source *manifest.Bundle, paths []string, stdin i
 			return nil, fmt.Errorf("%s: %w", crd.Name(), err)
 		}
 		r.kinds[k.GroupKind] = k
+	}
+	return r, nil
+}
+
+// Paths converts the manifests in files and folders, and in stdin for "-".
+func Paths(ctx context.Context, source *manifest.Bundle, paths []string, stdin io.Reader) (*Result, error) {
+	r, err := newRun(source)
+	if err != nil {
+		return nil, err
 	}
 	files, err := r.list(paths)
 	if err != nil {
@@ -101,12 +111,18 @@ func (p place) remark(format string, args ...any) Remark {
 	return Remark{p.file.Name, p.doc.Line(p.path), fmt.Sprintf(format, args...)}
 }
 
-func (r *run) document(p place) {
+func (r *run) parse(p place) (any, *yamledit.Error) {
 	value, err := p.doc.Value()
 	if text, isText := value.(string); isText && r.mentionsKind(text) {
 		err = &yamledit.Error{Line: p.doc.Line(nil), Reason: "this reads as one long string" + yamltext.PasteHint(text)}
 	}
-	if fault, failed := errors.AsType[*yamledit.Error](err); failed {
+	fault, _ := errors.AsType[*yamledit.Error](err)
+	return value, fault
+}
+
+func (r *run) document(p place) {
+	value, fault := r.parse(p)
+	if fault != nil {
 		r.unreadable(p, fault)
 		return
 	}

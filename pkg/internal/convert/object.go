@@ -41,6 +41,10 @@ func (s *subject) refuse(at yamledit.Path, format string, args ...any) {
 // object returns a converted copy of obj, or obj itself if it is refused.
 func (r *run) object(p place, k *kind, version string, obj object, moves *[]yamledit.Move) object {
 	s := &subject{place: p, kind: k, obj: obj}
+	if r.visit != nil {
+		r.visit(s, version)
+		return obj
+	}
 	converted, moved := s.convert(version, r.patchFiles[p.file.resolved])
 	r.Objects++
 	if r.Refusals = append(r.Refusals, s.refusals...); s.refusals != nil {

@@ -20,6 +20,8 @@ type Check struct {
 	// Compare asks for the changes from Earlier, which may be empty.
 	Compare bool
 	Earlier []*manifest.CRD
+	// Objects is nil unless manifests were judged.
+	Objects *Objects
 	Upgrade v1alpha1.UpgradePolicy
 	Waivers []v1alpha1.Waiver
 }
@@ -29,6 +31,9 @@ func (c Check) Run() report.Check {
 	result := validate(c.Release)
 	if c.Compare {
 		compare(&result, c.Earlier, c.Release)
+	}
+	if c.Objects != nil {
+		c.Objects.addTo(&result)
 	}
 	for i := range result.CRDs {
 		crd := &result.CRDs[i]

@@ -23,6 +23,9 @@ type reader struct {
 	total  tree.Tally
 	// renderings are those of the charts so far.
 	renderings []*helm.Rendering
+	// manifests is set if objects of all kinds are wanted. What is rendered then goes
+	// there, with its origin, and only files as they lie are returned.
+	manifests *Manifests
 }
 
 func (r *reader) readDownload(ctx context.Context, got fetch.Download) ([]manifest.File, error) {
@@ -86,6 +89,9 @@ func (r *reader) readTree(ctx context.Context, t *tree.Tree) ([]manifest.File, e
 	if kustomization, ok := kustomize.Find(t); ok {
 		return r.build(ctx, kustomization)
 	}
+	if r.manifests != nil {
+		return r.readRepository(ctx, t)
+	}
 	return t.Read(ctx, &r.total, r.vetPlainFolder)
 }
 
@@ -102,6 +108,9 @@ func (r *reader) vetPlainFolder(folder string, children []fs.DirEntry) error {
 
 func (r *reader) render(ctx context.Context, chart *helm.Chart) ([]manifest.File, error) {
 	r.charts.Rendered = true
+	if r.manifests != nil {
+		return nil, r.renderManifests(ctx, chart)
+	}
 	rendering, err := r.charts.CRDs(ctx, chart)
 	if err != nil {
 		return nil, err
@@ -111,6 +120,13 @@ func (r *reader) render(ctx context.Context, chart *helm.Chart) ([]manifest.File
 }
 
 func (r *reader) build(ctx context.Context, kustomization kustomize.Kustomization) ([]manifest.File, error) {
+	if r.manifests != nil {
+		built, err := kustomization.Trace(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return nil, r.keepBuilt(built)
+	}
 	files, err := kustomization.Build(ctx)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ type Losses map[fieldpath.Path]bool
 // keys and leaves out nulls. Where from has no default, that of the old storage
 // version counts, since the server fills it in before it converts.
 func (d Decoded) Losses(original Object, from, storage *Version) Losses {
-	l := loser{Losses{}, from.words, !from.prunes}
+	l := loser{Losses{}, func(key string) bool { return from.words().Has(key) }, !from.prunes}
 	l.walk(fieldpath.Root, original, d.Content, from.structural, storage.structural, d.version.structural)
 	for path, chosen := range l.lost {
 		l.lost[path] = chosen || declared(original, from.structural, path)
@@ -37,8 +37,8 @@ func (d Decoded) Whole(original Object) bool {
 
 type loser struct {
 	lost Losses
-	// words has the names of the old schema's fields.
-	words func() sets.Set[string]
+	// mayName reports whether a key that neither schema has there can go into a path.
+	mayName func(key string) bool
 	// free says that the walk is in a part for which the old schema allows any key.
 	free bool
 }
@@ -71,7 +71,7 @@ func (l loser) walk(path fieldpath.Path, before, after any, was, stored, is *str
 			child := path.Each()
 			now, ok := kept[key]
 			// A conversion may bring a field to where neither schema has it.
-			if wasNamed || isNamed || !ok && !l.free && wasField == nil && l.words().Has(key) {
+			if wasNamed || isNamed || !ok && !l.free && wasField == nil && l.mayName(key) {
 				child = path.Child(key)
 			}
 			if ok {

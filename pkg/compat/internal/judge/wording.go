@@ -40,7 +40,7 @@ var reasons = []struct{ phrase, reason string }{
 func schemaReason(err *field.Error, s *structuralschema.Structural) string {
 	switch err.Type {
 	case field.ErrorTypeRequired:
-		return "a required field is missing"
+		return missingField
 	case field.ErrorTypeNotSupported:
 		return "the value is not in the enum"
 	case field.ErrorTypeTooLong:

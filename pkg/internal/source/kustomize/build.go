@@ -25,15 +25,21 @@ import (
 // in a global, and needs many times the size of its input in memory.
 var kustomizeTurn = make(chan struct{}, 1)
 
-func isKustomization(name string) bool {
+// IsKustomization reports whether a file of that name is one.
+func IsKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// IsAmong reports whether a folder's entries are those of a kustomization.
+func IsAmong(children []fs.DirEntry) bool {
+	return slices.ContainsFunc(children, func(child fs.DirEntry) bool { return IsKustomization(child.Name()) && !child.IsDir() })
 }
 
 // RefuseNested refuses a kustomization that a walk comes across. Reading its
 // files as they lie would drop its patches, and building each one would take a
 // base and its overlays together.
 func RefuseNested(folder string, children []fs.DirEntry) error {
-	if !slices.ContainsFunc(children, func(child fs.DirEntry) bool { return isKustomization(child.Name()) && !child.IsDir() }) {
+	if !IsAmong(children) {
 		return nil
 	}
 	return fault.Invalidf("%s is a kustomization inside a plain folder: give that path to have it built, or a path that leaves it out", folder)
@@ -49,7 +55,7 @@ type Kustomization struct {
 // Find returns the kustomization that a tree's path names, by its file or its
 // folder. It may draw on all of the tree.
 func Find(t *tree.Tree) (k Kustomization, ok bool) {
-	folder, ok := t.FolderOf(isKustomization)
+	folder, ok := t.FolderOf(IsKustomization)
 	return Kustomization{t, folder, types.LoadRestrictionsNone}, ok && len(kustomizationsIn(t, folder.Resolved)) > 0
 }
 
@@ -67,19 +73,27 @@ func FindOnDisk(name string) (k Kustomization, ok bool) {
 
 // Build returns a file for each object.
 func (k Kustomization) Build(ctx context.Context) ([]manifest.File, error) {
+	built, err := k.build(ctx, false)
+	return built.Files, err
+}
+
+func (k Kustomization) build(ctx context.Context, traced bool) (Traced, error) {
 	select {
 	case kustomizeTurn <- struct{}{}:
 		defer func() { <-kustomizeTurn }()
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return Traced{}, context.Cause(ctx)
 	}
-	files, err := tree.Build(ctx, func(ctx context.Context) ([]manifest.File, error) {
-		return runKustomize(newKustomizeFS(ctx, k.tree), k.folder, k.restriction)
+	built, err := tree.Build(ctx, func(ctx context.Context) (Traced, error) {
+		fsys := newKustomizeFS(ctx, k.tree)
+		fsys.traced = traced
+		files, err := runKustomize(fsys, k.folder, k.restriction)
+		return Traced{files, fsys.inputs}, err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("building the kustomization in %s: %w", k.folder.Name, err)
+		return Traced{}, fmt.Errorf("building the kustomization in %s: %w", k.folder.Name, err)
 	}
-	return files, nil
+	return built, nil
 }
 
 func runKustomize(fsys *kustomizeFS, folder tree.Entry, restriction types.LoadRestrictions) ([]manifest.File, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 // A base counts each time it is included, since the library builds it each time.
@@ -34,6 +35,9 @@ type kustomizeFS struct {
 	input         int64
 	changesSchema bool
 	originals     originals
+	// traced says that objects of all kinds matter, and has inputs kept.
+	traced bool
+	inputs []manifest.File
 	// refusal is why the build may not go on. After it, every call fails.
 	refusal error
 }
@@ -70,6 +74,9 @@ func (k *kustomizeFS) ReadFile(name string) ([]byte, error) {
 	}
 	var data []byte
 	data, k.refusal = k.load(e)
+	if k.traced {
+		k.inputs = append(k.inputs, manifest.File{Name: e.Name, Data: data})
+	}
 	return data, k.refusal
 }
 
@@ -93,7 +100,7 @@ func (k *kustomizeFS) load(file tree.Entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = prepareInput(file.Name, data); err != nil {
+	if data, err = prepareInput(file.Name, data, k.traced); err != nil {
 		return nil, err
 	}
 	return k.originals.collect(file.Name, data), nil

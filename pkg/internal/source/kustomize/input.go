@@ -17,16 +17,18 @@ import (
 
 var endOfDocument = regexp.MustCompile(`(?m)^\.\.\.([ \t]+(#.*)?)?$`)
 
-// prepareInput makes a file with CRDs or rules in it fit for the kustomize library,
-// which splits at the bytes of "\n---" and silently drops any further document in a
+// prepareInput makes a file with CRDs or rules in it, or with allKinds any manifest, fit for the
+// kustomize library, which splits at the bytes of "\n---" and silently drops any further document in a
 // piece. It also finds the faults for which the library would name no file.
-func prepareInput(name string, data []byte) ([]byte, error) {
+func prepareInput(name string, data []byte, allKinds bool) ([]byte, error) {
 	if err := tree.CheckNodes(name, data); err != nil {
 		return nil, err
 	}
 	// What is not text is the library's to refuse, or to put in a ConfigMap.
 	text, notText := yamltext.Decode(data)
-	if notText != nil || !strings.Contains(text, "CustomResourceDefinition") && !strings.Contains(text, v1alpha1.GroupVersion.String()) {
+	matters := strings.Contains(text, "CustomResourceDefinition") || strings.Contains(text, v1alpha1.GroupVersion.String()) ||
+		allKinds && strings.Contains(text, "apiVersion") && !strings.Contains(text, "{{")
+	if notText != nil || !matters {
 		return data, checkAliases(name, data)
 	}
 	text = endOfDocument.ReplaceAllString(text, "---")

@@ -11,7 +11,6 @@ import (
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -81,6 +80,7 @@ func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]sighting, error)
 type connection struct {
 	crds     apiextensionsclient.CustomResourceDefinitionInterface
 	metadata metadata.Interface
+	raw      rest.Interface
 	account  *budget.Account
 }
 
@@ -96,7 +96,7 @@ func connect(cfg *rest.Config, account *budget.Account) (connection, error) {
 		return connection{}, err
 	}
 	partial, err := metadata.NewForConfigAndClient(cfg, httpClient)
-	return connection{crds: typed.CustomResourceDefinitions(), metadata: partial, account: account}, err
+	return connection{crds: typed.CustomResourceDefinitions(), metadata: partial, raw: typed.RESTClient(), account: account}, err
 }
 
 // names lists metadata, so that no schema is fetched for a CRD that does not match.
@@ -129,23 +129,4 @@ func (c connection) get(ctx context.Context, name string) (seen sighting, err er
 		return err
 	})
 	return seen, err
-}
-
-// count adds the number of objects to seen, or the reason why there is none.
-func (c connection) count(ctx context.Context, seen *sighting) {
-	served, version := seen.content.ServedVersions, seen.content.StorageVersion
-	if len(served) == 0 {
-		seen.here.Error = "counting objects: no version is served"
-		return
-	}
-	// The storage version is the least likely to need a conversion webhook.
-	if !slices.Contains(served, version) {
-		version = served[0]
-	}
-	count, err := objects.Kind{Resource: schema.ParseGroupResource(seen.crd), Metadata: c.metadata}.Count(ctx, version)
-	if err != nil {
-		seen.here.Error = "counting objects: " + err.Error()
-		return
-	}
-	seen.here.Objects = &count
 }

@@ -43,14 +43,18 @@ type Copy struct {
 	// Release is the version that the CRD's publisher marked it with.
 	Release string `json:"release,omitempty"`
 	// Origin is where a set got the CRD from.
-	Origin         string   `json:"origin,omitempty"`
-	Owner          string   `json:"owner,omitempty"`
+	Origin string `json:"origin,omitempty"`
+	Owner  string `json:"owner,omitempty"`
+	// DeletableBy is the tool that a set took the CRD from, while that can still delete it.
+	DeletableBy    string   `json:"deletableBy,omitempty"`
 	StoredVersions []string `json:"storedVersions"`
 	// LeftoverVersions are stored, and are not the storage version.
 	LeftoverVersions []string `json:"leftoverVersions"`
 	// Objects is nil unless they were counted.
 	Objects *int64 `json:"objects,omitempty"`
-	// Error says why they could not be.
+	// Invalid counts those that fail the CRD's schema. It is nil unless all were read.
+	Invalid *int64 `json:"invalid,omitempty"`
+	// Error says why a count is missing.
 	Error string `json:"error,omitempty"`
 }
 
@@ -78,6 +82,7 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
 		Release:          excerpt.Text(release(&crd.ObjectMeta), markLimit),
 		Origin:           excerpt.Text(stamp.Read(&crd.ObjectMeta).Origin, markLimit),
 		Owner:            excerpt.Text(owner(&crd.ObjectMeta), markLimit),
+		DeletableBy:      excerpt.Text(deletableBy(&crd.ObjectMeta), markLimit),
 		StoredVersions:   stored,
 		LeftoverVersions: slices.DeleteFunc(slices.Clone(stored), func(v string) bool { return v == content.StorageVersion }),
 	}}, nil
@@ -86,6 +91,13 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
 func owner(crd *metav1.ObjectMeta) string {
 	if set := crd.Labels[v1alpha1.LabelSet]; set != "" {
 		return "set " + set
+	}
+	return ownership.Owner(crd, &metav1.ObjectMeta{})
+}
+
+func deletableBy(crd *metav1.ObjectMeta) string {
+	if crd.Labels[v1alpha1.LabelSet] == "" {
+		return ""
 	}
 	return ownership.Owner(crd, &metav1.ObjectMeta{})
 }

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ type Table struct {
 func (v Table) Describe(page *terminal.Page) {
 	header := []string{"CRD", "CONTENT", "RELEASE", "SERVED", "STORAGE", "LEFTOVER", "OWNER", "CLUSTERS"}
 	if v.Objects {
-		header = slices.Insert(header, len(header)-1, "OBJECTS")
+		header = slices.Insert(header, len(header)-1, "OBJECTS", "INVALID")
 	}
 	var rows [][]terminal.Text
 	for _, crd := range v.CRDs {
@@ -51,13 +52,41 @@ func (v Table) Describe(page *terminal.Page) {
 	for _, cluster := range unread {
 		page.Line(terminal.Red.Text("not read:"), terminal.Plainf("%s: %s", cluster.Name, cluster.Error))
 	}
-	for i, failure := range uncounted {
+	v.lines(page, terminal.Red.Text("not counted:"), uncounted)
+	v.lines(page, terminal.Yellow.Text("at risk:"), v.remarks(func(here Copy) string {
+		if here.DeletableBy == "" {
+			return ""
+		}
+		return here.DeletableBy + " can still delete it, and all its objects with it; crdfleet adopt hands it over"
+	}))
+}
+
+func (v Table) lines(page *terminal.Page, label terminal.Text, lines []string) {
+	for i, line := range lines {
 		if i == listLimit && !v.Full {
-			page.Line(terminal.Red.Text("not counted:"), terminal.Plainf("%d more; --full shows them", len(uncounted)-i))
+			page.Line(label, terminal.Plainf("%d more; --full shows them", len(lines)-i))
 			break
 		}
-		page.Line(terminal.Red.Text("not counted:"), terminal.Plainf("%s", failure))
+		page.Line(label, terminal.Plainf("%s", line))
 	}
+}
+
+// remarks returns a line for each different thing that is said of a CRD, with the clusters.
+func (v Table) remarks(say func(Copy) string) (lines []string) {
+	for _, crd := range v.CRDs {
+		clusters := map[string][]string{}
+		for _, variant := range crd.Variants {
+			for _, here := range variant.Clusters {
+				if text := say(here); text != "" {
+					clusters[text] = append(clusters[text], here.Name)
+				}
+			}
+		}
+		for _, text := range slices.Sorted(maps.Keys(clusters)) {
+			lines = append(lines, crd.Name+" on "+v.names(clusters[text])+": "+text)
+		}
+	}
+	return lines
 }
 
 // alike groups the copies that one row can stand for.
@@ -96,7 +125,8 @@ func (v Table) row(content Content, copies []Copy) []terminal.Text {
 		cell(terminal.Plain, copies[0].Owner),
 	}
 	if v.Objects {
-		row = append(row, terminal.Plainf("%s", objectsIn(copies)))
+		row = append(row, terminal.Plainf("%s", total(copies, func(c Copy) *int64 { return c.Objects })),
+			terminal.Plainf("%s", total(copies, func(c Copy) *int64 { return c.Invalid })))
 	}
 	names := make([]string, len(copies))
 	for i, here := range copies {
@@ -105,13 +135,13 @@ func (v Table) row(content Content, copies []Copy) []terminal.Text {
 	return append(row, v.list(names))
 }
 
-// objectsIn adds up the counts, with a ? for those that failed.
-func objectsIn(copies []Copy) string {
+// total adds up the counts, with a ? for those that failed.
+func total(copies []Copy, count func(Copy) *int64) string {
 	var sum int64
 	counted := 0
 	for _, here := range copies {
-		if here.Objects != nil {
-			sum += *here.Objects
+		if n := count(here); n != nil {
+			sum += *n
 			counted++
 		}
 	}
@@ -124,9 +154,11 @@ func objectsIn(copies []Copy) string {
 	return strconv.FormatInt(sum, 10) + "+?"
 }
 
-func (v Table) list(names []string) terminal.Text {
+func (v Table) list(names []string) terminal.Text { return terminal.Plainf("%s", v.names(names)) }
+
+func (v Table) names(names []string) string {
 	if v.Full {
-		return terminal.Plainf("%s", strings.Join(names, ", "))
+		return strings.Join(names, ", ")
 	}
-	return terminal.Plainf("%s", excerpt.List(names, listLimit))
+	return excerpt.List(names, listLimit)
 }

@@ -20,6 +20,8 @@ type Check struct {
 	Unconverted []string `json:"unconverted,omitempty"`
 	// Skipped counts the documents that were not CRDs.
 	Skipped int `json:"skipped,omitempty"`
+	// Manifests is nil unless the users' own were judged.
+	Manifests *Manifests `json:"manifests,omitempty"`
 }
 
 // Findings returns the findings of all CRDs.
@@ -43,6 +45,9 @@ func (c Check) Outline() Outline {
 	}
 	if c.Skipped > 0 {
 		s.notes = append(s.notes, "skipped "+excerpt.Count(c.Skipped, "other document"))
+	}
+	if c.Manifests != nil {
+		s.notes = append(append(s.notes, c.Manifests.String()), c.Manifests.Notes...)
 	}
 	for _, name := range c.Removed {
 		s.notes = append(s.notes, name+" is no longer in the release; clusters keep it and its objects")
