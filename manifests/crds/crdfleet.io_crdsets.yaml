@@ -1032,6 +1032,11 @@ spec:
                     outcome:
                       description: Outcome is what became of a revision.
                       type: string
+                    restoredFrom:
+                      description: RestoredFrom is the number that it had before a
+                        pin brought it back.
+                      format: int64
+                      type: integer
                     sourceHash:
                       description: |-
                         SourceHash stands for the spec.source, spec.patches and spec.conversions that it

@@ -358,6 +358,11 @@ spec:
                           description: Total is the number of CRDs in the revision.
                           format: int32
                           type: integer
+                        webhookFails:
+                          description: WebhookFails is the number that are Held by
+                            a conversion webhook which fails.
+                          format: int32
+                          type: integer
                       required:
                       - established
                       - synced

@@ -1,17 +1,21 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
@@ -27,21 +31,26 @@ func newJoinCommand() *cobra.Command {
 and register the cluster on the hub as NAME.
 
 The account may write CRDs but not delete them, and list, watch and patch custom resources only in --groups.
-The hub renews its token. Running join again sets the rights and labels to those given, so repeat the ones to keep.`,
-		Example: `  crdfleet join prod-eu-1 --context hub --member-context prod-eu-1 --label env=prod --groups gateway.networking.k8s.io`,
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return run.join(cmd, args[0]) },
+The hub renews its token. Running join again sets the rights and labels to those given, and says what
+that takes away. With --add-groups it keeps all that it is not given.`,
+		Example: `  crdfleet join prod-eu-1 --context hub --member-context prod-eu-1 --label env=prod --groups gateway.networking.k8s.io
+  crdfleet join prod-eu-1 --context hub --add-groups cert-manager.io`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return run.join(cmd, args[0]) },
 	}
 	run.addTo(cmd, "kubeconfig context of the cluster that joins")
 	flags := cmd.Flags()
 	flags.StringToStringVar(&run.labels, "label", nil, "label for sets to select the cluster by, as key=value; may be repeated")
 	flags.StringSliceVar(&run.rights.Groups, "groups", nil, "API groups whose objects the hub may list, watch and patch, to check, migrate and convert them")
+	flags.StringSliceVar(&run.addGroups, "add-groups", nil, "API groups to add for a cluster that has joined, which keeps its other rights, labels and address")
 	flags.BoolVar(&run.rights.Delete, "allow-delete", false, "let the hub delete CRDs, as deletion: IfEmpty needs")
 	flags.StringSliceVar(&run.rights.Publish, "publish-namespaces", []string{join.Namespace}, "namespaces whose ConfigMaps the hub may write, as a set's spec.publish needs")
 	flags.StringVar(&run.server, "server", "", "address at which the hub reaches the cluster (default: the context's)")
 	flags.DurationVar(&run.tokenLife, "token-life", join.DefaultTokenLife, "how long each token lasts; the hub renews it halfway")
 	flags.BoolVar(&run.dryRun, "dry-run", false, "print the YAML, with no credential, and contact no cluster")
-	runtime.Must(cmd.MarkFlagRequired("member-context"))
+	cmd.MarkFlagsOneRequired("member-context", "add-groups")
+	cmd.MarkFlagsMutuallyExclusive("add-groups", "groups")
+	cmd.MarkFlagsMutuallyExclusive("add-groups", "dry-run")
 	return cmd
 }
 
@@ -49,6 +58,7 @@ type joinRun struct {
 	membershipFlags
 	labels    map[string]string
 	rights    join.Rights
+	addGroups []string
 	server    string
 	tokenLife time.Duration
 	dryRun    bool
@@ -60,6 +70,9 @@ func (r *joinRun) validate(name string) error {
 	}
 	if err := r.rights.Validate(); err != nil {
 		return fmt.Errorf("--groups: %w", err)
+	}
+	if err := (join.Rights{Groups: r.addGroups}).Validate(); err != nil {
+		return fmt.Errorf("--add-groups: %w", err)
 	}
 	for _, namespace := range r.rights.Publish {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
@@ -92,6 +105,11 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
+	if cmd.Flags().Changed("add-groups") {
+		if err := r.inherit(ctx, cmd, membership); err != nil {
+			return err
+		}
+	}
 	cfg, err := r.memberConfig(r.memberContext)
 	if err != nil {
 		return err
@@ -111,6 +129,32 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s has joined, at %s. crdfleet status shows whether the hub reaches it there.\n", name, endpoint.Server)
 	return err
+}
+
+// inherit fills in the flags that were not given from the last join.
+func (r *joinRun) inherit(ctx context.Context, cmd *cobra.Command, membership join.Membership) error {
+	last, err := membership.Terms(ctx, func(joinedFrom string) (*rest.Config, error) {
+		r.memberContext = cmp.Or(r.memberContext, joinedFrom)
+		return r.memberConfig(r.memberContext)
+	})
+	if errors.Is(err, join.ErrNotJoined) {
+		return fmt.Errorf("%s was not registered by join; join it with --member-context and --groups, or give its own account list, watch and patch in those groups", membership.Name)
+	} else if err != nil {
+		return err
+	}
+	maps.Copy(last.Labels, r.labels)
+	r.labels, r.server, r.rights.Groups = last.Labels, cmp.Or(r.server, last.Server), append(last.Groups, r.addGroups...)
+	given := cmd.Flags().Changed
+	if !given("allow-delete") {
+		r.rights.Delete = last.Delete
+	}
+	if !given("publish-namespaces") {
+		r.rights.Publish = last.Publish
+	}
+	if !given("token-life") {
+		r.tokenLife = last.TokenLife
+	}
+	return nil
 }
 
 func (r *joinRun) printObjects(w io.Writer, name string) error {

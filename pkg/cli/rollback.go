@@ -15,7 +15,7 @@ func newRollbackCommand() *cobra.Command {
 	cmd := editsSet(&cobra.Command{
 		Use:   "rollback SET [--to REVISION]",
 		Short: "Pin a set to an earlier revision",
-		Long: `Pin a set to an earlier revision, until resume. A suspension ends with it.
+		Long: `Pin a set to an earlier revision, until resume. A suspension ends with it. Run again, it goes further back.
 
 The revision goes through the same waves and checks as any other, so a cluster
 on which it would lose data stays as it is, Blocked.`,

@@ -3,6 +3,7 @@ package compat
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -139,6 +140,9 @@ func (c *Comparison) unverified(version, cause string) v1alpha1.Finding {
 	if version != "" {
 		how = "checked through " + version
 	}
+	if !strings.Contains(cause, "; ") { // Else it brings its own remedy.
+		cause += "; make them readable"
+	}
 	return NewFinding(c.desired, v1alpha1.RuleUnverified, v1alpha1.SeverityBlocker, version, "",
-		fmt.Sprintf("the change may harm objects, and they cannot be %s: %s; put that right", how, cause))
+		fmt.Sprintf("the change may harm objects, and they cannot be %s: %s", how, cause))
 }

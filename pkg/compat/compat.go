@@ -37,6 +37,7 @@ type Comparison struct {
 // Validators are built only once an object has to be judged.
 func Compare(old *apiextensionsv1.CustomResourceDefinition, desired *manifest.CRD) *Comparison {
 	c := &Comparison{desired: desired, before: newDefinition(old), after: newDefinition(desired.Object())}
+	c.findings = OlderRelease(&old.ObjectMeta, desired)
 	c.compareIdentity()
 	c.compareSchemas()
 	c.chooseVersions()

@@ -51,6 +51,6 @@ spec:
 	}
 	// Output:
 	// read through [v1]
-	// blocker DataLoss: 1 object sets .spec.valuesFile, which v1 drops (default/web); remove the field from it, or move it with a rule (crdfleet check --suggest drafts one)
+	// blocker DataLoss: 1 object sets .spec.valuesFile, which v1 drops (default/web); remove the field from it if the live CRD allows, or move it with a rule (crdfleet check --suggest drafts one)
 	// warning SchemaChange: .spec.valuesFile in v1: the field is removed; make sure that its clients are ready
 }

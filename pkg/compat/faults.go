@@ -65,9 +65,9 @@ func (k *Check) addFaults(d doubt, name string, content judge.Object, decoded ju
 func (k *Check) faultFindings() []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	for at, f := range k.faults {
-		o, severity, advice := &f.refused, v1alpha1.SeverityBlocker, "correct %s first"
+		o, severity, advice := &f.refused, v1alpha1.SeverityBlocker, "writes may then fail, so fix %s with a conversion rule or webhook (by hand, if the live CRD allows)"
 		if o.objects.count == 0 {
-			o, severity, advice = &f.tolerated, v1alpha1.SeverityWarning, "this server still takes writes that leave the field alone, but correct %s"
+			o, severity, advice = &f.tolerated, v1alpha1.SeverityWarning, "this server still takes writes that leave the field alone, but correct %s once the CRD is applied"
 		}
 		findings = append(findings, o.objects.attach(NewFinding(k.comparison.desired, v1alpha1.RuleInvalidObjects, severity, at.version, string(at.path),
 			fmt.Sprintf("%s be invalid in %s at %s, as %s (%s); %s",

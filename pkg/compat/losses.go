@@ -77,7 +77,7 @@ func (k *Check) lossFindings() []v1alpha1.Finding {
 	var findings []v1alpha1.Finding
 	for at, l := range k.losses {
 		t, severity := &l.chosen, v1alpha1.SeverityBlocker
-		verb, dropper, advice := t.objects("sets", "set"), at.version, "remove the field from "+t.them()+", or move it with a rule (crdfleet check --suggest drafts one)"
+		verb, dropper, advice := t.objects("sets", "set"), at.version, "remove the field from "+t.them()+" if the live CRD allows, or move it with a rule (crdfleet check --suggest drafts one)"
 		if l.beside {
 			dropper, advice = "any write through "+at.version, "add the field to "+at.version+", or add a conversion webhook"
 		}

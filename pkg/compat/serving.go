@@ -3,6 +3,7 @@ package compat
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	kubeversion "k8s.io/apimachinery/pkg/version"
@@ -26,14 +27,16 @@ func (c *Comparison) compareServing() {
 		case !v.Served:
 		case c.after.serves(v.Name):
 			c.compareSubresources(v.Name, v.Name)
+			c.compareSelectable(v.Name, v.Name)
 		default:
 			c.concerns = append(c.concerns, concern{
 				rule: v1alpha1.RuleVersionRemoved, version: v.Name,
-				change: v.Name + " is no longer served", advice: "move its clients to another version first, and see to any ownerReferences that name it in objects of other sets' or built-in kinds",
+				change: v.Name + " is no longer served", advice: "first move its clients, and any ownerReferences to it in other sets' or built-in kinds",
 			})
 			// Its clients move on to the new storage version, and expect the same of it.
 			if next := c.after.storage; v.Storage && c.after.serves(next) && !c.before.serves(next) {
 				c.compareSubresources(v.Name, next)
+				c.compareSelectable(v.Name, next)
 			}
 		}
 	}
@@ -67,6 +70,15 @@ func (c *Comparison) compareSubresources(from, to string) {
 			change: to + " gains the status subresource, so status written through the main resource is silently ignored",
 			advice: "make sure that the controller writes to /status",
 		})
+	}
+}
+
+func (c *Comparison) compareSelectable(from, to string) {
+	for _, field := range c.before.versions[from].SelectableFields {
+		if !slices.Contains(c.after.versions[to].SelectableFields, field) {
+			c.findings = append(c.findings, NewFinding(c.desired, v1alpha1.RuleSchemaChange, v1alpha1.SeverityWarning, to, fmt.Sprintf(".selectableFields[%q]", field.JSONPath),
+				fmt.Sprintf("%s in %s: no longer selectable, so a list or watch that selects by it gets 400; make sure that no client does", clip(field.JSONPath), to)))
+		}
 	}
 }
 

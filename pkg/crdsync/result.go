@@ -87,8 +87,12 @@ func (c *CRDResult) inherit(earlier CRDResult) {
 		c.Action = earlier.Action
 	}
 	for _, f := range earlier.Findings {
-		if !slices.ContainsFunc(c.Findings, func(g v1alpha1.Finding) bool { return g.ID == f.ID }) {
+		switch i := slices.IndexFunc(c.Findings, func(g v1alpha1.Finding) bool { return g.ID == f.ID }); {
+		case i < 0:
 			c.Findings = append(slices.Clip(c.Findings), f)
+		case f.Severity == v1alpha1.SeverityWaived && c.Findings[i].Severity == f.Severity:
+			// The stamp has only its gist.
+			c.Findings = slices.Replace(slices.Clone(c.Findings), i, i+1, f)
 		}
 	}
 }

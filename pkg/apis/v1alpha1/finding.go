@@ -13,7 +13,8 @@ const (
 	RuleInvalidObjects Rule = "InvalidObjects"
 	// RuleVersionRemoved is a served version that stops being served.
 	RuleVersionRemoved Rule = "VersionRemoved"
-	// RuleDowngrade is the newest served version going, leaving only older ones.
+	// RuleDowngrade is the newest served version going, leaving only older ones, or
+	// the release that the CRD is marked with going down.
 	RuleDowngrade Rule = "Downgrade"
 	// RuleSubresourceRemoved is the status or scale subresource going.
 	RuleSubresourceRemoved Rule = "SubresourceRemoved"

@@ -180,6 +180,9 @@ type CRDCounts struct {
 	// AwaitingCutover is the number whose conversion is in Hold.
 	// +optional
 	AwaitingCutover int32 `json:"awaitingCutover,omitempty"`
+	// WebhookFails is the number that are Held by a conversion webhook which fails.
+	// +optional
+	WebhookFails int32 `json:"webhookFails,omitempty"`
 	// Synced is the number with nothing left to do.
 	Synced int32 `json:"synced"`
 }

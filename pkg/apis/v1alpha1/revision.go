@@ -44,6 +44,9 @@ type HistoryEntry struct {
 	// Number counts up with each change of revision. A revision that returns gets a new one.
 	Number   int64 `json:"number"`
 	Revision `json:",inline"`
+	// RestoredFrom is the number that it had before a pin brought it back.
+	// +optional
+	RestoredFrom int64 `json:"restoredFrom,omitempty"`
 	// Time is when it became the set's revision.
 	Time    metav1.Time `json:"time"`
 	Outcome Outcome     `json:"outcome"`

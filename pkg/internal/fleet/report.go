@@ -44,13 +44,16 @@ func setStatus(a Assignment, result member.Result) v1alpha1.SetStatus {
 		if crd.State == v1alpha1.StateHeld && crd.Cause == plan.AwaitingCutover {
 			status.CRDs.AwaitingCutover++
 		}
+		if crd.State == v1alpha1.StateHeld && crd.WebhookFails {
+			status.CRDs.WebhookFails++
+		}
 		if crd.State == v1alpha1.StateSynced && !crd.Leaving {
 			status.CRDs.Synced++
 		}
 		if crd.State == v1alpha1.StateSynced {
 			// The other findings were about the change, which is over.
 			crd.Findings = slices.DeleteFunc(slices.Clone(crd.Findings), func(f v1alpha1.Finding) bool {
-				return f.Rule != v1alpha1.RuleUnsupportedField && f.Rule != v1alpha1.RuleConversion
+				return f.Severity != v1alpha1.SeverityWaived && f.Rule != v1alpha1.RuleConflict && f.Rule != v1alpha1.RuleUnsupportedField && f.Rule != v1alpha1.RuleConversion
 			})
 		}
 		if crd.Message != "" || len(crd.Findings) > 0 {

@@ -76,6 +76,7 @@ func (w *worker) connect(ctx context.Context, cfg *rest.Config) (Connection, <-c
 		return Connection{Reason: v1alpha1.ReasonInvalidKubeconfig, Message: steady(err)}, nil
 	}
 	defer m.Close()
+	m.Name = w.name
 
 	version, err := m.Probe(ctx)
 	if err != nil {

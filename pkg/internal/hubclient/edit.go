@@ -2,7 +2,6 @@ package hubclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -38,24 +37,15 @@ func (c *Client) Resume(ctx context.Context, name string) (pin string, err error
 // one that synced, and returns that revision.
 func (c *Client) Rollback(ctx context.Context, name, to string) (pinned v1alpha1.HistoryEntry, err error) {
 	err = c.edit(ctx, name, func(set *v1alpha1.CRDSet) (err error) {
-		pinned, err = rollbackTarget(set.Status.History, to)
+		if to != "" {
+			pinned, err = revision.Find(set.Status.History, to)
+		} else {
+			pinned, err = revision.Before(set.Status.History, set.Spec.PinnedRevision)
+		}
 		set.Spec.PinnedRevision, set.Spec.Suspend = pinned.Digest, false
 		return err
 	})
 	return pinned, err
-}
-
-func rollbackTarget(history []v1alpha1.HistoryEntry, to string) (v1alpha1.HistoryEntry, error) {
-	if to != "" {
-		return revision.Find(history, to)
-	}
-	if len(history) < 2 {
-		return v1alpha1.HistoryEntry{}, errors.New("it has no earlier revision")
-	}
-	if good, found := revision.LastGood(history); found {
-		return good, nil
-	}
-	return history[1], nil
 }
 
 // edit locks its patch, since a change may rest on the set's status, which the hub

@@ -33,6 +33,10 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 	if err != nil {
 		return err
 	}
+	granted, err := member.granted(ctx, m.Name)
+	if err != nil {
+		return err
+	}
 	// The hub may renew the token meanwhile, and every step can be run twice.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		secret, err := m.secret(ctx)
@@ -42,6 +46,7 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		if !member.matches(&secret.ObjectMeta) {
 			return fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %[1]s first", m.Name, registration.Context)
 		}
+		lost := Terms{Registration: registrationOf(secret), Rights: granted}.beyond(Terms{Registration: registration, Rights: rights})
 		registration.Mark(&secret.ObjectMeta)
 		// A hub that would refuse the Secret should not cost the member an account.
 		if err := m.save(ctx, secret, metav1.DryRunAll); err != nil {
@@ -59,7 +64,10 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		if err := member.issue(ctx, secret, endpoint); err != nil {
 			return err
 		}
-		return m.save(ctx, secret)
+		if err = m.save(ctx, secret); err == nil && len(lost) > 0 {
+			m.Note("this run has taken away %s; to get that back, join again with it. --add-groups adds a group and keeps the rest", strings.Join(lost, " "))
+		}
+		return err
 	})
 }
 

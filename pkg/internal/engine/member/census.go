@@ -17,10 +17,11 @@ import (
 const maxExamples = 5
 
 // census counts a CRD's objects, and sees who wrote them through these versions.
-// With no versions it takes one request.
-func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, versions []string) *plan.Census {
+// A mere count takes one request.
+func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourceDefinition, ask plan.AskCensus) *plan.Census {
+	versions := ask.Versions
 	census := &plan.Census{Helm: map[string]plan.HelmUse{}}
-	if len(versions) == 0 {
+	if len(versions) == 0 && !ask.Finalizers {
 		var through string
 		if through, census.Err = plan.ReadVersion(live); census.Err == nil {
 			census.Objects, census.Err = m.objectsOf(live).Count(ctx, through)
@@ -29,6 +30,12 @@ func (m *Member) census(ctx context.Context, live *apiextensionsv1.CustomResourc
 	}
 	census.Err = m.eachMetadata(ctx, live, func(obj *metav1.ObjectMeta) {
 		census.Objects++
+		if ask.Finalizers && len(obj.Finalizers) > 0 {
+			census.Finalizing.Add(cache.MetaObjectToName(obj).String())
+			for _, finalizer := range obj.Finalizers {
+				census.Finalizers = excerpt.First(census.Finalizers, excerpt.Text(finalizer, 100), maxExamples)
+			}
+		}
 		for _, version := range versions {
 			if migrate.Names(obj.ManagedFields, version) {
 				census.Named = excerpt.First(census.Named, version, len(versions))

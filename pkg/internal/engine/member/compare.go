@@ -21,6 +21,7 @@ var comparisons sync.Map
 // compare is compat.Compare, done once for all the members that have the same
 // CRD. They then also share its validators, whose CEL is slow to compile.
 func compare(live *apiextensionsv1.CustomResourceDefinition, desired *manifest.CRD) *compat.Comparison {
+	// Its labels and annotations differ by member, and the planner looks at them itself.
 	old := &apiextensionsv1.CustomResourceDefinition{Spec: live.Spec}
 	old.Name, old.Status.StoredVersions = live.Name, live.Status.StoredVersions
 	if c := old.Spec.Conversion; c != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil {

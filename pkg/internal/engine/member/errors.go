@@ -35,6 +35,14 @@ func explain(err error) (v1alpha1.State, string) {
 	return v1alpha1.StateFailed, message
 }
 
+// grant says how a right is given, for which join takes these flags.
+func (m *Member) grant(flags string) string {
+	if m.Name == "" {
+		return "grant it, which for a hub's account is `crdfleet join CLUSTER " + flags + "`"
+	}
+	return "grant it with `crdfleet join " + m.Name + " " + flags + "`"
+}
+
 func lostRace(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errRespecified)
 }

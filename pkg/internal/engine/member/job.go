@@ -131,7 +131,8 @@ func (p *pass) attend(t *task) (CRD, bool) {
 	case apierrors.IsNotFound(j.err) && lag > 0:
 		result.Recheck = min(lag, 100*time.Millisecond)
 	case objects.CauseOf(j.err) == objects.Conversion:
-		result.State, result.Message = v1alpha1.StateHeld, "waiting for the conversion webhook, which fails"
+		result.State, result.WebhookFails = v1alpha1.StateHeld, true
+		result.Message = fmt.Sprintf("waiting for the conversion webhook, which fails: %s; %s", objects.WebhookFault(j.err), plan.MendWebhook)
 	default:
 		result.fail(fmt.Errorf("%s: %w", result.Message, j.err))
 		result.Established = j.standing.Established // Whatever went wrong with its objects, the CRD is served.

@@ -87,8 +87,8 @@ func (m *Member) readObjects(ctx context.Context, live *apiextensionsv1.CustomRe
 			}
 		case slices.Contains(ask.Later, version):
 		case slices.Contains(live.Status.StoredVersions, version):
-			if census := m.census(ctx, live, nil); census.Err != nil || census.Objects > 0 {
-				check.Unreadable(version, fmt.Sprintf("objects may be stored as %s, which is not served", version))
+			if census := m.census(ctx, live, plan.AskCensus{}); census.Err != nil || census.Objects > 0 {
+				check.Unreadable(version, fmt.Sprintf("objects may be stored as %s, which is not served; serve it again until they have moved", version))
 			}
 		}
 	}

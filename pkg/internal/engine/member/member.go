@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 	"github.com/crdfleet/crdfleet/pkg/internal/metawatch"
@@ -37,6 +38,9 @@ var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourc
 
 // Member is a connection to one cluster. It is safe for concurrent use.
 type Member struct {
+	// Name is the cluster's on a hub, for the commands that messages offer. Set it before any use.
+	Name string
+
 	config   *rest.Config
 	http     *http.Client
 	dialer   *connrotation.Dialer
@@ -112,7 +116,7 @@ type Snapshot map[string]*metav1.ObjectMeta
 // bulky parts that no decision reads.
 func (s Snapshot) Put(crd *metav1.ObjectMeta) {
 	if crd.Labels[v1alpha1.LabelSet] != "" {
-		crd.ManagedFields = nil
+		crd.ManagedFields = ownership.Telling(crd.ManagedFields)
 		// The key stays, or a patch made from this would take the map for empty.
 		if _, ok := crd.Annotations[corev1.LastAppliedConfigAnnotation]; ok {
 			crd.Annotations[corev1.LastAppliedConfigAnnotation] = ""

@@ -51,7 +51,7 @@ func (t *task) size() int {
 }
 
 func (p *pass) observation(ctx context.Context, t *task) (o plan.Observation, err error) {
-	o = plan.Observation{Set: t.set, Desired: t.desired, Parting: p.Bundle == nil}
+	o = plan.Observation{Set: t.set, Desired: t.desired, Parting: p.Bundle == nil, Preview: p.Explain}
 	if t.desired != nil {
 		t.journey.headFor(t.desired.Digest())
 		o.Delivered = t.fallback() || t.memory.delivered == t.desired.Digest()
@@ -91,7 +91,7 @@ func (p *pass) answer(ctx context.Context, t *task, o plan.Observation, question
 	case plan.AskOperator:
 		o.Facts.Operator = p.member.lookAt(ctx, t.set.Cutover.Workload, ask.TemplateOnly)
 	case plan.AskCensus:
-		if o.Facts.Census = p.member.census(ctx, o.Live, ask.Versions); ask.Required && o.Facts.Census.Err != nil {
+		if o.Facts.Census = p.member.census(ctx, o.Live, ask); ask.Required && o.Facts.Census.Err != nil {
 			err = fmt.Errorf("counting its objects: %w", o.Facts.Census.Err)
 		}
 	case plan.AskNames:

@@ -54,7 +54,8 @@ func recheckRange(crd CRD) (first, longest time.Duration) {
 		return 500 * time.Millisecond, 30 * time.Second
 	case crd.State == v1alpha1.StateHeld:
 		return 500 * time.Millisecond, 10 * time.Second
-	case crd.State == v1alpha1.StateBlocked, (crd.Cause == plan.NotEmpty || crd.Cause == plan.MayBeWanted) && crd.Wrote == "":
+	case crd.State == v1alpha1.StateBlocked, crd.Cause == plan.Terminating, crd.Cause == plan.TerminatingUnwatched,
+		(crd.Cause == plan.NotEmpty || crd.Cause == plan.MayBeWanted) && crd.Wrote == "":
 		return time.Second, time.Minute
 	}
 	return 0, 0

@@ -55,6 +55,8 @@ type CRD struct {
 	Err      error
 	// Cause is why the CRD is in its State, unless Err is.
 	Cause plan.Cause
+	// WebhookFails says that the CRD is Held by a conversion webhook that was tried.
+	WebhookFails bool
 	// Stage is the one that the CRD is at, on a way that has several.
 	Stage plan.Stage
 	// Rules counts the objects that each conversion rule changes, and Samples shows some.
@@ -145,6 +147,7 @@ func standing(name string, v plan.Verdict) CRD {
 	crd := CRD{
 		Name: name, Action: v.Action, State: v.Cause.State(), Cause: v.Cause, Message: v.Message(),
 		Established: v.Established, Contested: v.Contested(), Findings: v.Findings,
+		WebhookFails: v.Cause == plan.AddressFails || v.Cause == plan.AwaitingWebhook && v.Error != "",
 	}
 	if v.Stage != plan.Contract {
 		crd.Stage = v.Stage

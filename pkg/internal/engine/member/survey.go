@@ -122,7 +122,7 @@ func (p *pass) conclude(ctx context.Context, t *task, s *surveyor) plan.Survey {
 	}
 	// Whoever may not write the CRD either is only looking, with other rights than apply will have.
 	if s.survey.Changing.Objects > 0 && lacks("patch", s.kind.Resource, "") && (!p.ReadOnly || !lacks("update", crdResource.GroupResource(), t.name)) {
-		s.survey.MayNotWrite = s.kind.Resource.String()
+		s.survey.MayNotWrite, s.survey.Grant = s.kind.Resource.String(), s.kind.Grant
 	}
 	return s.survey
 }

@@ -20,6 +20,7 @@ import (
 // objectsOf reaches a CRD's objects for a caller that holds a share of the budget.
 func (m *Member) objectsOf(crd *apiextensionsv1.CustomResourceDefinition) objects.Kind {
 	return objects.Kind{
+		Grant:    m.grant("--add-groups " + crd.Spec.Group),
 		Resource: schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural},
 		Dynamic:  m.dynamic, Metadata: m.metadata, Raw: m.raw,
 	}

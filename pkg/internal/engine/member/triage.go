@@ -65,7 +65,7 @@ func (p *pass) settled(t *task) (CRD, bool) {
 	t.memory.delivered = digest
 	return CRD{
 		Name: t.name, Action: plan.ActionNone, State: v1alpha1.StateSynced, Established: true, Sighting: sight(live, t.set.Set),
-		Findings: slices.Concat(plan.UnsupportedFindings(t.desired, last.Unsupported), plan.KeptFindings(t.desired, last.Kept)),
+		Findings: plan.Lasting(t.set, t.desired, live),
 	}, true
 }
 

@@ -41,7 +41,7 @@ func (m *Member) tryWebhook(ctx context.Context, spec specVersion, step plan.Try
 			return before, err
 		// A server answers 429 while it fills its cache for the new spec.
 		case err != nil && !apierrors.IsNotFound(err) && (!early || !apierrors.IsTooManyRequests(err)):
-			before.Webhook = plan.WebhookFails
+			before.Webhook, before.WebhookError = plan.WebhookFails, objects.WebhookFault(err)
 			return before, nil
 		}
 		select {

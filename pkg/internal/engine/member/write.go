@@ -106,7 +106,9 @@ func (m *Member) trim(ctx context.Context, spec specVersion, storage string) err
 func (m *Member) mayDelete(ctx context.Context, name string) error {
 	allowed, err := m.may(ctx, authorizationv1.ResourceAttributes{Verb: "delete", Group: crdResource.Group, Resource: crdResource.Resource, Name: name})
 	if err == nil && !allowed {
-		return apierrors.NewForbidden(crdResource.GroupResource(), name, errors.New("the permission to delete it is missing"))
+		_, group, _ := strings.Cut(name, ".")
+		return apierrors.NewForbidden(crdResource.GroupResource(), name,
+			errors.New("the permission to delete it is missing; "+m.grant("--add-groups "+group+" --allow-delete")))
 	}
 	return err
 }

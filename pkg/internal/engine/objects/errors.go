@@ -31,6 +31,8 @@ const (
 type refusal struct {
 	*apierrors.StatusError
 	cause Cause
+	// fault is how a webhook failed.
+	fault string
 }
 
 func (r refusal) Unwrap() error { return r.StatusError }
@@ -103,21 +105,22 @@ func (k Kind) discreet(verb string, err error) error {
 		return errors.New("the server's answer cannot be read")
 	}
 	said, cause := answer.ErrStatus, CauseOf(err)
-	var message string
+	var message, fault string
 	switch cause {
 	case Conversion:
-		message = "the conversion webhook fails"
+		fault = webhookFault(said.Message)
+		message = "the conversion webhook fails: " + fault
 	case Admission:
 		denial, _ := DenialOf(err)
 		message = denial.String() + " denied the request"
 	case AdmissionDown:
-		message = "an admission webhook cannot be called"
+		message = "an admission webhook cannot be called: " + webhookFault(said.Message)
 	case Schema:
 		message = "it is invalid under the schema"
 	case Permission:
-		message = fmt.Sprintf("the permission to %s %s in all namespaces is missing", verb, k.Resource)
+		message = strings.TrimSuffix(fmt.Sprintf("the permission to %s %s in all namespaces is missing; %s", verb, k.Resource, k.Grant), "; ")
 	case Other:
 		message = fmt.Sprintf("the server answers %d %s", said.Code, said.Reason)
 	}
-	return refusal{&apierrors.StatusError{ErrStatus: metav1.Status{Code: said.Code, Reason: said.Reason, Message: message}}, cause}
+	return refusal{&apierrors.StatusError{ErrStatus: metav1.Status{Code: said.Code, Reason: said.Reason, Message: message}}, cause, fault}
 }

@@ -35,6 +35,8 @@ const (
 // returns quotes the server, whose words can hold an object's values.
 type Kind struct {
 	Resource schema.GroupResource
+	// Grant, if set, tells a person how to get the rights to these objects.
+	Grant    string
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	// Raw is any client of the same server.

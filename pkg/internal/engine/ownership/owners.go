@@ -69,12 +69,20 @@ func argoOwner(live *metav1.ObjectMeta, labels map[string]string) string {
 		return "Argo CD application " + application
 	}
 	// Argo CD does not put its tracking marks on CRDs.
-	if slices.ContainsFunc(live.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == "argocd-controller" || e.Manager == "argocd-application-controller"
-	}) {
+	if len(Telling(live.ManagedFields)) > 0 {
 		return "Argo CD"
 	}
 	return ""
+}
+
+// Telling returns as much of a CRD's managedFields as shows an owner.
+func Telling(entries []metav1.ManagedFieldsEntry) (telling []metav1.ManagedFieldsEntry) {
+	for _, entry := range entries {
+		if entry.Manager == "argocd-controller" || entry.Manager == "argocd-application-controller" {
+			telling = append(telling, metav1.ManagedFieldsEntry{Manager: entry.Manager})
+		}
+	}
+	return telling
 }
 
 func otherOwner(live *metav1.ObjectMeta, labels map[string]string) string {

@@ -51,7 +51,7 @@ func (c Contender) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *meta
 	if i := slices.IndexFunc(c.Rivals, func(r Rival) bool { return r.Name == holder }); i >= 0 {
 		switch rival := c.Rivals[i]; {
 		case rival.Bundle == nil && rival.Older:
-			return fmt.Sprintf("set %s controls it, and may still want it once its source is read", holder)
+			return fmt.Sprintf("set %s controls it, and may still want it once its source is read; see to that set's source", holder)
 		case rival.Bundle == nil || rival.wants(manifest.Name):
 			return ""
 		}
@@ -60,10 +60,10 @@ func (c Contender) Conflict(policy v1alpha1.AdoptionPolicy, manifest, live *meta
 	switch {
 	case policy == v1alpha1.AdoptionAlways:
 	case holder != "" && !c.RivalsKnown:
-		return fmt.Sprintf("set %s controls it; apply it as part of that set, or move it with `kubectl label --overwrite crd %s %s=%s`",
+		return fmt.Sprintf("set %s controls it; add --set %[1]s, or move it with `kubectl label --overwrite crd %s %s=%s`",
 			holder, manifest.Name, v1alpha1.LabelSet, c.Set)
 	case policy == v1alpha1.AdoptionNever:
-		return "it exists already, and the adoption policy is Never"
+		return "it exists already, and the adoption policy is Never; allow IfUnowned, or take it out of the set"
 	case holder == "":
 		// With a label, other owners' marks are from before that set took the CRD.
 		if claim, held := Holder(live, manifest); held {

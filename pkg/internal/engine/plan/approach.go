@@ -15,6 +15,9 @@ func (r route) approach(s stop) Verdict {
 	w := r.write(s)
 	v := Verdict{Action: w.action, Step: w, Standing: Standing{Stage: s.stage, Cause: s.cause, Subject: s.subject}}
 	v.Motive, v.Rival = r.motive(w)
+	if s.cause == AwaitingWebhook || s.cause == AddressFails {
+		v.Error = r.Progress.WebhookError
+	}
 	if v.Established = !w.claimsNames && established(r.Live); !v.Established {
 		v.Cause, v.Subject = Establishing, ""
 		if r.Live != nil && !w.changesSpec {
@@ -111,7 +114,7 @@ func (r route) mark(s stop, w Write, cause Cause) stamp.Stamp {
 	mark := stamp.Stamp{
 		Set: r.Set.Set, Digest: r.Desired.Digest(), Generation: 1, Unfinished: r.unfinished(s.stage, cause),
 		Origin: r.Set.Origin, ChangeCause: r.Set.ChangeCause, Writer: r.Set.Writer,
-		Webhook: sourceRecord(&r.Desired.Object().Spec), Protect: r.Set.protection(),
+		Webhook: sourceRecord(&r.Desired.Object().Spec), Protect: r.Set.protection(), Waived: r.waived(w),
 	}
 	if rehearsal := r.Facts.Rehearsals[s.stage]; rehearsal.dropsFields() {
 		mark.Unsupported = rehearsal.Unsupported

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -48,20 +49,28 @@ func conflicts(o Observation) []v1alpha1.Finding {
 	})
 }
 
-// takeover warns that another tool can delete a CRD which the set takes or has taken. It
-// is not weighed: under Strict it would be a blocker that nothing can waive.
-func takeover(o Observation) []v1alpha1.Finding {
-	if o.Live == nil {
+// contest is the verdict on a CRD that conflicts rule out. A thorough one adds what
+// would be found once the CRD is the set's, so that one blocker hides no other.
+func contest(o Observation, obstacle []v1alpha1.Finding) (Verdict, Question) {
+	v := refused(o, obstacle)
+	if !o.Preview || obstacle[0].Rule != v1alpha1.RuleConflict {
+		return v, nil
+	}
+	o.Preview, o.Set.Policy.Adoption = false, v1alpha1.AdoptionAlways
+	o.Set.Contender = ownership.Contender{Set: cmp.Or(o.stamp().Set, o.Set.Set)}
+	o.Set.Version = nil
+	beyond, question := Next(o)
+	v.Findings = append(v.Findings, slices.DeleteFunc(beyond.Findings, func(f v1alpha1.Finding) bool { return f.ID == obstacle[0].ID })...)
+	return v, question
+}
+
+// undone warns whoever writes past a hub. It is not weighed, as nothing could waive it.
+func undone(o Observation, v Verdict) []v1alpha1.Finding {
+	mark := o.stamp()
+	if o.Preview || o.Set.Writer != "" || mark.Writer == "" || mark.Set != o.Set.Set || v.Action != ActionUpdate || o.stamped() {
 		return nil
 	}
-	claim, held := ownership.Holder(o.liveMeta(), &o.Desired.Object().ObjectMeta)
-	if !held {
-		return nil
-	}
-	occasion := ""
-	if claim.Tool == ownership.Helm {
-		occasion = ", at an uninstall, or at an upgrade or rollback that leaves it out"
-	}
-	return []v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleConflict, v1alpha1.SeverityWarning, "", "", fmt.Sprintf(
-		"taken from %s, which can still delete it, and all its objects with it%s; %s", claim.Name, occasion, claim.Remedy(o.Set.Set)))}
+	return []v1alpha1.Finding{compat.NewFinding(o.Desired, v1alpha1.RuleConflict, v1alpha1.SeverityWarning, "", `.metadata.annotations["crdfleet.io/writer"]`, fmt.Sprintf(
+		"%s keeps this CRD in its set %s, and will undo this change within seconds; change that CRDSet's source, or run `crdfleet suspend %[2]s` on the hub first",
+		Rival{Kind: OtherWriter, Name: mark.Writer}, mark.Set))}
 }

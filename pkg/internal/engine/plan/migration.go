@@ -100,7 +100,7 @@ func (r route) obeyNever() *stop {
 	var findings []v1alpha1.Finding
 	why := "the migration policy is Never; allow OnRemoval"
 	if census.Err != nil {
-		why = fmt.Sprintf("they cannot be listed: %v; put that right", census.Err)
+		why = fmt.Sprintf("they cannot be listed: %v", census.Err)
 	}
 	for _, version := range slices.Sorted(maps.Keys(r.defaults)) {
 		for _, path := range r.defaults[version] {

@@ -55,7 +55,9 @@ type Observation struct {
 	// a new one.
 	Delivered bool
 	// Parting says that the whole set is leaving the member.
-	Parting  bool
+	Parting bool
+	// Preview says that the verdict is for a person to review, and is not acted on.
+	Preview  bool
 	Progress Progress
 	Timing   Timing
 	Facts    Facts
@@ -65,7 +67,9 @@ type Observation struct {
 // the cautious one, and is what a process knows that has just started.
 type Progress struct {
 	Webhook WebhookState
-	Objects Phase
+	// WebhookError says how the last try failed, without any value of an object.
+	WebhookError string
+	Objects      Phase
 	// NeedsOld says that some object is accepted only through an old version.
 	NeedsOld bool
 	// Reowned says that no ownerReference in the set names a retiring version.

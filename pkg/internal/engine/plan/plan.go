@@ -22,12 +22,12 @@ func Next(o Observation) (Verdict, Question) {
 	case o.Desired == nil:
 		return leave(o)
 	case o.Live != nil && o.Live.DeletionTimestamp != nil:
-		return terminating(o), nil
+		return terminating(o)
 	case o.Set.outdated(o.stamp()):
 		return Verdict{Action: ActionNone, Standing: Standing{Established: established(o.Live)}}, nil
 	}
 	if obstacle := conflicts(o); len(obstacle) > 0 {
-		return refused(o, obstacle), nil
+		return contest(o, obstacle)
 	}
 	if o.stamp().Unfinished == stamp.Sealed {
 		// It is wanted again, and has to take objects whether or not the revision can be written.
@@ -47,7 +47,7 @@ func Next(o Observation) (Verdict, Question) {
 	if question == nil {
 		verdict, question = r.vet(verdict)
 	}
-	switch {
+	switch verdict = o.withWaived(verdict); {
 	case question != nil:
 		return Verdict{}, question
 	case verdict.Blocked():
@@ -85,14 +85,6 @@ func (s Set) protection() v1alpha1.ProtectPolicy {
 func (s Set) outdated(mark stamp.Stamp) bool {
 	installed, err := version.ParseSemantic(mark.Version)
 	return err == nil && s.Version != nil && mark.Set == s.Set && s.Version.LessThan(installed)
-}
-
-func terminating(o Observation) Verdict {
-	cause := Terminating
-	if o.stamp().Set == "" {
-		cause = TerminatingUnwatched
-	}
-	return Verdict{Action: ActionCreate, Standing: Standing{Cause: cause}}
 }
 
 // refused is the verdict on a CRD that no route leads to.

@@ -81,6 +81,8 @@ type Judgement struct {
 // AskCensus asks how many objects there are, and who wrote them through Versions.
 type AskCensus struct {
 	Versions []string
+	// Finalizers also asks which objects have any.
+	Finalizers bool
 	// Required says that no verdict can be reached without the answer.
 	Required bool
 }
@@ -92,6 +94,9 @@ type Census struct {
 	Named []string
 	// Helm has those through which Helm last wrote an object.
 	Helm map[string]HelmUse
+	// Finalizing has the objects with finalizers, and Finalizers the first of those.
+	Finalizing Tally
+	Finalizers []string
 	// Err is set if the objects could not be listed.
 	Err error
 }

@@ -55,6 +55,10 @@ func (r route) vet(v Verdict) (Verdict, Question) {
 			return v, nil
 		}
 	}
+	var found []v1alpha1.Finding
+	if write.action == ActionUpdate {
+		found = r.olderRelease()
+	}
 	for _, later := range r.laterForms(write) {
 		rehearsal := o.Facts.Rehearsals[later.stage]
 		if rehearsal == nil {
@@ -77,9 +81,10 @@ func (r route) vet(v Verdict) (Verdict, Question) {
 		if o.Facts.Judgement == nil {
 			return v, r.askJudgement(v.Step)
 		}
-		if v = v.weigh(o.Set, r.pertinent()...); v.Blocked() {
-			return v, nil
-		}
+		found = append(found, r.pertinent()...)
+	}
+	if v = v.weigh(o.Set, found...); v.Blocked() {
+		return v, nil
 	}
 	if risks&Collides != 0 {
 		if o.Facts.Names == nil {

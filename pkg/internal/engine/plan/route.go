@@ -182,7 +182,7 @@ func (r route) verdict() (Verdict, Question) {
 		if _, waits := v.Step.(Wait); waits && r.Timing.Source == FirstSight {
 			return Verdict{}, AskAge{}
 		}
-		v.Findings = slices.Concat(s.notes, takeover(r.Observation), KeptFindings(r.Desired, intersect(r.kept, ServedVersions(&r.want))))
+		v.Findings = slices.Concat(s.notes, takeover(r.Set, r.Desired, r.liveMeta()), undone(r.Observation, v), KeptFindings(r.Desired, intersect(r.kept, ServedVersions(&r.want))))
 		return v, nil
 	}
 }

@@ -21,8 +21,9 @@ type Survey struct {
 	// Writers names the first field managers that own an old field.
 	Writers  []string
 	Failures []Failure
-	// MayNotWrite names the resource for which the right to patch is missing.
-	MayNotWrite string
+	// MayNotWrite names the resource for which the right to patch is missing, and Grant
+	// says how to get it.
+	MayNotWrite, Grant string
 	// Err is set if the objects could not be listed.
 	Err error
 }
@@ -86,12 +87,12 @@ func (r route) surveyFindings(s Survey) []v1alpha1.Finding {
 	changing := fmt.Sprintf("%s (%s)", excerpt.Count(s.Changing.Objects, "object"), list(s.Changing.Examples))
 	switch {
 	case s.Err != nil:
-		failed(fmt.Sprintf("its objects have to be converted, and cannot be listed: %v; put that right", s.Err))
+		failed(fmt.Sprintf("its objects have to be converted, and cannot be listed: %v", s.Err))
 	case s.Changing.Objects == 0:
 	case s.MayNotWrite != "" && r.conversion.holds:
-		failed(fmt.Sprintf("%s cannot be converted without the permission to patch %s in all namespaces; grant it", changing, s.MayNotWrite))
+		failed(fmt.Sprintf("%s cannot be converted without the permission to patch %s in all namespaces; %s", changing, s.MayNotWrite, s.Grant))
 	case s.MayNotWrite != "":
-		failed(fmt.Sprintf("the values of %s cannot be saved without the permission to patch %s in all namespaces; grant it, or %s", changing, s.MayNotWrite, conversion.GoWithout))
+		failed(fmt.Sprintf("the values of %s cannot be saved without the permission to patch %s in all namespaces; %s, or %s", changing, s.MayNotWrite, s.Grant, conversion.GoWithout))
 	default:
 		message := changing + " will change, which raises their generation and wakes their operator"
 		if r.conversion.Save {

@@ -72,6 +72,8 @@ type Standing struct {
 	Cause Cause
 	// Subject is what the cause is about: versions, fields, a workload or a rival.
 	Subject string
+	// Error is how the conversion webhook fails, where that is the cause.
+	Error string
 	// Established says that the CRD serves the revision.
 	Established bool
 }

@@ -23,7 +23,7 @@ func (TryWebhook) Risks() Risk { return 0 }
 
 // After implements [Step].
 func (TryWebhook) After(p Progress) Progress {
-	p.Webhook = WebhookWorks
+	p.Webhook, p.WebhookError = WebhookWorks, ""
 	return p
 }
 

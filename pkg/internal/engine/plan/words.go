@@ -8,6 +8,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 )
 
+// MendWebhook is the advice for a conversion webhook that fails.
+const MendWebhook = "check its pods and their log, and the CRD's spec.conversion.webhook.clientConfig"
+
 // Message says to a person how the CRD stands. It is "" for one that is in sync.
 func (v Verdict) Message() string {
 	if v.Blocked() {
@@ -34,7 +37,10 @@ func (s Standing) words() string {
 		}
 		return "waiting for the server to establish it"
 	case Terminating, TerminatingUnwatched:
-		return "terminating; it is created again once it is gone"
+		if s.Subject != "" {
+			return "terminating, and held by " + s.Subject + "; get their controller running, and the CRD is created again once it is gone"
+		}
+		return "terminating; it is created again once the server has deleted it"
 	case Uncovering:
 		return "putting back the fields that another writer has hidden"
 	case CatchingUp:
@@ -42,15 +48,18 @@ func (s Standing) words() string {
 	case TryingAddress:
 		return "trying the conversion webhook's new clientConfig"
 	case AddressFails:
-		return "the conversion webhook fails with the revision's clientConfig, so the one that works stays; it is tried again later, and at once if the old one fails"
+		return "the conversion webhook fails with the revision's clientConfig, so the one that works stays" + s.fault() + "; bring the webhook up there, or correct the source: it is tried again later, and at once if the old one fails"
 	case TryingWebhook:
 		return "about to try the conversion webhook"
 	case TryingObjects:
 		return "trying each object through the conversion webhook"
 	case AwaitingWebhook:
+		if s.Error != "" {
+			return fmt.Sprintf("storage stays at %s, as the conversion webhook fails%s; %s", s.Subject, s.fault(), MendWebhook)
+		}
 		return fmt.Sprintf("storage stays at %s until the conversion webhook works", s.Subject)
 	case AwaitingHelm:
-		return fmt.Sprintf("the old version stays served until Helm release %s has moved off it", s.Subject)
+		return fmt.Sprintf("the old version stays served until Helm release %s has moved off it; upgrade the release to a chart that uses the new version", s.Subject)
 	case AwaitingGate:
 		return "the status subresource waits for " + s.Subject
 	case Copying:
@@ -78,11 +87,18 @@ func (s Standing) words() string {
 	case Sealing:
 		return "refusing new objects before deleting it"
 	case NotEmpty:
-		return "not deleted: it still has " + s.Subject
+		return "not deleted: it still has " + s.Subject + "; it goes once they have"
 	case MayBeWanted:
 		return "kept, since another set's newest revision is not here yet"
 	}
 	return ""
+}
+
+func (s Standing) fault() string {
+	if s.Error == "" {
+		return ""
+	}
+	return ": " + s.Error
 }
 
 func (r Rival) String() string {

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -41,6 +43,7 @@ const (
 	keyConverted   = "crdfleet.io/converted"
 	keyKept        = "crdfleet.io/kept"
 	keyProtect     = "crdfleet.io/protect"
+	keyWaived      = "crdfleet.io/waived"
 )
 
 // Unfinished names the work that is left on a CRD.
@@ -142,6 +145,8 @@ type Stamp struct {
 	Kept []string
 	// Protect tells the guard what to refuse. It is empty for the default.
 	Protect v1alpha1.ProtectPolicy
+	// Waived has the first findings that waivers let through on the way to Digest.
+	Waived []v1alpha1.Finding
 }
 
 // Read returns the stamp on a CRD. Marks that are missing or garbled read as zero.
@@ -170,6 +175,7 @@ func Read(crd *metav1.ObjectMeta) Stamp {
 		Converted:       decode[[]Departure](crd.Annotations[keyConverted]),
 		Kept:            strings.Fields(crd.Annotations[keyKept]),
 		Protect:         v1alpha1.ProtectPolicy(crd.Annotations[keyProtect]),
+		Waived:          decode[[]v1alpha1.Finding](crd.Annotations[keyWaived]),
 	}
 }
 
@@ -200,7 +206,7 @@ func (s Stamp) Intact(crd *metav1.ObjectMeta) bool {
 }
 
 // Write puts s on a CRD, in place of any other stamp. The zero Stamp takes
-// every mark off.
+// every mark off. kubectl's last applied configuration goes if there is no room for both.
 func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	generation := ""
 	if s.Generation != 0 {
@@ -231,6 +237,11 @@ func (s Stamp) Write(crd *metav1.ObjectMeta) {
 	put(&crd.Annotations, keyConverted, encode(s.Converted, len(s.Converted) > 0))
 	put(&crd.Annotations, keyKept, strings.Join(s.Kept, " "))
 	put(&crd.Annotations, keyProtect, string(s.Protect))
+	put(&crd.Annotations, keyWaived, encode(s.Waived, len(s.Waived) > 0))
+	if validation.ValidateAnnotationsSize(crd.Annotations) != nil {
+		// It only tells the next kubectl apply which fields to remove.
+		delete(crd.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
 }
 
 func put(m *map[string]string, key, value string) {

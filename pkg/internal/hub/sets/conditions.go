@@ -91,15 +91,20 @@ func (s *summary) clustersVerdict() verdict {
 	}
 	switch {
 	case counts.Total == 0:
-		return verdict{reconciling, v1alpha1.ReasonNoClusters, "clusterSelector matches no cluster"}
+		return verdict{reconciling, v1alpha1.ReasonNoClusters, "clusterSelector matches no cluster; compare it with kubectl get managedclusters --show-labels"}
 	case s.rollout.Stalled:
 		return verdict{stalled, s.rollout.Reason, s.rollout.Message + "; " + progress}
 	case counts.Synced == counts.Total && s.set.Spec.PinnedRevision != "":
-		return verdict{ready, v1alpha1.ReasonPinned, progress + " at a pinned revision; the source is not followed"}
+		return verdict{ready, v1alpha1.ReasonPinned, progress + " at a pinned revision; the source is not followed until crdfleet resume " + s.set.Name}
 	case counts.Synced == counts.Total:
 		return verdict{ready, string(v1alpha1.StateSynced), progress}
 	case s.set.Spec.Suspend && counts.OutOfSync+counts.Pending > 0:
-		return verdict{stalled, v1alpha1.ReasonSuspended, progress}
+		return verdict{stalled, v1alpha1.ReasonSuspended, progress + "; suspended until crdfleet resume " + s.set.Name}
+	case s.failing != nil && troubled:
+		if first := problems[0]; first.Cluster != s.failing.Cluster {
+			progress += fmt.Sprintf("; %s: %s", s.failing.Cluster, s.failing.Message)
+		}
+		return verdict{stalled, string(problems[0].State), progress}
 	case s.rollout.Reason != "":
 		return verdict{reconciling, s.rollout.Reason, s.rollout.Message + "; " + progress}
 	case !troubled && counts.Migrating > 0:

@@ -92,7 +92,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := errors.Join(storeErr, next.pinErr, r.collect(ctx, set, clusters)); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: next.rollout.RecheckAfter}, nil
+	return ctrl.Result{RequeueAfter: sooner(next.rollout.RecheckAfter, next.patience)}, nil
 }
 
 func (r *Controller) finalize(ctx context.Context, set *v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster) (ctrl.Result, error) {
@@ -110,7 +110,7 @@ func (r *Controller) finalize(ctx context.Context, set *v1alpha1.CRDSet, cluster
 		if left := time.Until(set.DeletionTimestamp.Add(r.ReleaseTimeout)); left > 0 {
 			return ctrl.Result{RequeueAfter: left}, r.writeStatus(ctx, set, deletingStatus(set, holding))
 		}
-		status.Announce(r.Recorder, set, corev1.EventTypeWarning, "ReleaseTimedOut", "the set's label stays on the CRDs of %s", excerpt.List(holding, 10))
+		status.Announce(r.Recorder, set, corev1.EventTypeWarning, "ReleaseTimedOut", "the set's label stays on the CRDs of %s, which did not let go in time; kubectl label crd -l crdfleet.io/set=%s crdfleet.io/set- takes it off there", excerpt.List(holding, 10), set.Name)
 	}
 	if err := r.Revisions.Collect(ctx, set, nil); err != nil {
 		return ctrl.Result{}, err

@@ -20,6 +20,8 @@ import (
 const (
 	maxProblems = 20
 	maxCRDNames = 300
+	// webhookPatience lets an operator that follows its CRDs bring its webhook up.
+	webhookPatience = 2 * time.Minute
 )
 
 // summary is a set's next status, and what it is made from.
@@ -31,6 +33,10 @@ type summary struct {
 	rollout rollout.Decision
 	// pinErr says why the pinned revision cannot be had.
 	pinErr error
+	// failing is a cluster whose conversion webhook has failed for too long, and
+	// patience is the time until the next will have.
+	failing  *v1alpha1.Problem
+	patience time.Duration
 }
 
 // summarize picks a set's revision, moves its rollout on, and sums up its clusters.
@@ -42,7 +48,7 @@ func summarize(set rollout.Set, poll *sources.Poll, clusters []v1alpha1.ManagedC
 	s.status.ObservedGeneration = set.Generation
 	s.chooseRevision(load, metav1.NewTime(now).Rfc3339Copy())
 
-	members := s.tally(clusters)
+	members := s.tally(clusters, now)
 	if rev := s.status.Revision; rev != nil && rollout.Waved(set.CRDSet) {
 		s.rollout = rollout.Decide(rollout.Input{
 			Spec: *set.Spec.Rollout, Revision: rev.Digest, Annotations: set.Annotations,
@@ -60,6 +66,7 @@ func summarize(set rollout.Set, poll *sources.Poll, clusters []v1alpha1.ManagedC
 func (s *summary) chooseRevision(load revision.LoadFunc, now metav1.Time) {
 	var next v1alpha1.Revision
 	var bundle *manifest.Bundle
+	var restoredFrom int64
 	switch pin := s.set.Spec.PinnedRevision; {
 	case pin != "" && s.status.Revision != nil && s.status.Revision.Digest == pin:
 		return
@@ -73,6 +80,7 @@ func (s *summary) chooseRevision(load revision.LoadFunc, now metav1.Time) {
 		}
 		// It is the source's revision again only once a poll has said so.
 		next, next.SourceHash = entry.Revision, ""
+		restoredFrom = cmp.Or(entry.RestoredFrom, entry.Number)
 	case s.poll == nil, s.poll.Bundle == nil, s.set.Spec.Suspend && s.status.Revision != nil:
 		return
 	default:
@@ -85,10 +93,13 @@ func (s *summary) chooseRevision(load revision.LoadFunc, now metav1.Time) {
 		s.status.CRDNames = append(s.status.CRDNames, crd.Name())
 	}
 	s.status.History = revision.Record(s.status.History, next, now)
+	if restoredFrom != 0 {
+		s.status.History[0].RestoredFrom = restoredFrom
+	}
 }
 
 // tally counts the selected clusters, and returns them as the rollout sees them.
-func (s *summary) tally(clusters []v1alpha1.ManagedCluster) []rollout.Cluster {
+func (s *summary) tally(clusters []v1alpha1.ManagedCluster, now time.Time) []rollout.Cluster {
 	counts := &v1alpha1.ClusterCounts{}
 	var problems []v1alpha1.Problem
 	var members []rollout.Cluster
@@ -106,6 +117,9 @@ func (s *summary) tally(clusters []v1alpha1.ManagedCluster) []rollout.Cluster {
 		}
 		if current && entry.CRDs.AwaitingCutover > 0 {
 			counts.AwaitingCutover++
+		}
+		if current && state == v1alpha1.StateHeld && entry.CRDs.WebhookFails > 0 && entry.LastProgressTime != nil {
+			s.awaitWebhook(cluster.Name, entry, now)
 		}
 		if state == entry.State && entry.Message != "" && worthListing(state) {
 			problems = append(problems, v1alpha1.Problem{Cluster: cluster.Name, State: state, Message: excerpt.Text(entry.Message, status.MessageLimit)})
@@ -126,6 +140,22 @@ func (s *summary) tally(clusters []v1alpha1.ManagedCluster) []rollout.Cluster {
 	s.status.Clusters, s.status.Problems = counts, problems[:min(len(problems), maxProblems)]
 	return members
 }
+
+// awaitWebhook notes a cluster whose conversion webhook fails.
+func (s *summary) awaitWebhook(cluster string, entry *v1alpha1.SetStatus, now time.Time) {
+	patience := webhookPatience
+	if r := s.set.Spec.Rollout; r != nil && r.ProgressDeadline != nil {
+		patience = min(patience, r.ProgressDeadline.Duration)
+	}
+	if left := entry.LastProgressTime.Add(patience).Sub(now); left > 0 {
+		s.patience = sooner(s.patience, left)
+	} else if s.failing == nil || cluster < s.failing.Cluster {
+		s.failing = &v1alpha1.Problem{Cluster: cluster, Message: entry.Message}
+	}
+}
+
+// sooner returns the shorter wait, where zero is none.
+func sooner(a, b time.Duration) time.Duration { return cmp.Or(min(a, b), a, b) }
 
 // worthListing leaves out the states that pass by themselves.
 func worthListing(state v1alpha1.State) bool {
