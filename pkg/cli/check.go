@@ -33,10 +33,10 @@ With --suggest it prints drafts of Conversion documents instead, for the fields 
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.check(cmd) },
 	}
 	run.files.addTo(cmd)
-	run.objects.addTo(cmd)
 	run.policy.addTo(cmd)
 	run.output.addTo(cmd, formatMarkdown)
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "the earlier release, in any form that -f takes; may be repeated")
+	run.objects.addTo(cmd)
 	cmd.Flags().BoolVar(&run.suggest, "suggest", false, "print draft conversion rules for the changes since --against, in place of the report")
 	for _, ofReport := range []string{"output", "full", "upgrade", "waive", "objects"} {
 		cmd.MarkFlagsMutuallyExclusive("suggest", ofReport)

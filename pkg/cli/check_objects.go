@@ -6,22 +6,60 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/offline"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 // objectsFlag names the manifests that check judges.
-type objectsFlag struct{ paths []string }
+type objectsFlag struct {
+	paths []string
+	// starts has each use of a flag that takes a path, with the number of arguments before it.
+	starts []pathFlagUse
+}
 
+type pathFlagUse struct {
+	name string
+	args int
+}
+
+// watchedValue tells of each use of a flag.
+type watchedValue struct {
+	pflag.Value
+	used func()
+}
+
+func (v watchedValue) Set(text string) error {
+	v.used()
+	return v.Value.Set(text)
+}
+
+// addTo needs -f and --against to be there already.
 func (f *objectsFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.paths, "objects", nil, "manifests to judge under the release, in any form that -f takes; further paths may follow")
+	for _, name := range []string{"filename", "against", "objects"} {
+		flag := cmd.Flags().Lookup(name)
+		flag.Value = watchedValue{flag.Value, func() { f.starts = append(f.starts, pathFlagUse{name, cmd.Flags().NArg()}) }}
+	}
 }
 
 // takeArgs lets several paths follow the flag, as a shell's pattern gives them.
 func (f *objectsFlag) takeArgs(cmd *cobra.Command, args []string) error {
 	if len(f.paths) == 0 {
 		return cobra.NoArgs(cmd, args)
+	}
+	// In -f crds/*.yaml, all files but the first would be taken for manifests, and their kinds go unjudged.
+	for i, arg := range args {
+		follows := ""
+		for _, use := range f.starts {
+			if use.args <= i {
+				follows = use.name
+			}
+		}
+		if follows != "objects" {
+			return fmt.Errorf("%s does not follow --objects; -f and --against take one path each, so repeat the flag, or name a folder", arg)
+		}
 	}
 	f.paths = append(f.paths, args...)
 	for _, other := range []string{"filename", "against"} {

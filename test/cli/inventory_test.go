@@ -147,10 +147,10 @@ func TestInventoryCountsObjectsIntoCSVWithoutFormulas(t *testing.T) {
 	check(t, err)
 	digest, refusal := rows[1][3], "counting objects: the permission to list "+crd.Name+" in all namespaces is missing"
 	want := [][]string{
-		{"crd", "cluster", "state", "digest", "served", "storage", "stored", "leftover", "release", "origin", "owner", "objects", "error", "invalid", "deletableBy"},
-		{crd.Name, "'+admin", "present", digest, "v1", "v1", "v1", "", "'=1+1", `a,"b"\n@c`, "", "3", "", "0", ""},
-		{crd.Name, "reader", "present", digest, "v1", "v1", "v1", "", "'=1+1", `a,"b"\n@c`, "", "", refusal, "", ""},
-		{"", "stranger", "unknown", "", "", "", "", "", "", "", "", "", "listing CRDs: the server answers 401 Unauthorized", "", ""},
+		{"crd", "cluster", "state", "digest", "served", "storage", "stored", "leftover", "release", "origin", "owner", "objects", "error", "invalid", "deletableBy", "waived"},
+		{crd.Name, "'+admin", "present", digest, "v1", "v1", "v1", "", "'=1+1", `a,"b"\n@c`, "", "3", "", "0", "", ""},
+		{crd.Name, "reader", "present", digest, "v1", "v1", "v1", "", "'=1+1", `a,"b"\n@c`, "", "", refusal, "", "", ""},
+		{"", "stranger", "unknown", "", "", "", "", "", "", "", "", "", "listing CRDs: the server answers 401 Unauthorized", "", "", ""},
 	}
 	if diff := cmp.Diff(want, rows); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)

@@ -114,3 +114,19 @@ func TestInventoryCountsInvalidObjectsAndShowsWhoCanStillDeleteACRD(t *testing.T
 		t.Errorf("Helm has let go, and yet:\n%s", text)
 	}
 }
+
+func TestInventoryShowsAWaiverThatIsInForce(t *testing.T) {
+	t.Parallel()
+	server, group := harness.Shared(t, 0), harness.Group(t)
+	crd := server.CreateCRD(t, widgetsWith(t, group, `{type: object, properties: {size: {type: integer}}}`))
+	server.CreateObject(t, crd, "large", "{size: 10}")
+	crds := harness.TempFile(t, "crds.yaml", harness.YAML(widgetsWith(t, group, `{type: object, properties: {size: {type: integer, maximum: 9}}}`)))
+	objects := harness.TempFile(t, "a.yaml", []byte(strings.Replace(widgetManifest("large", "size: 10"), "example.com", group, 1)))
+	id := decode[objectsOutput](t, run(t, 2, "check", "-f", crds, "--objects", objects, "-o", "json").Stdout).CRDs[0].Findings[0].ID
+	run(t, 0, "apply", "-f", crds, "--kubeconfig", server.KubeconfigFile, "--waive", id)
+
+	args := []string{"inventory", crd.Name, "--kubeconfig", server.KubeconfigFile}
+	check(t, contains(run(t, 0, args...).Stdout, "waived: "+crd.Name, id+" InvalidObjects v1 .spec.size"))
+	check(t, contains(run(t, 0, append(args, "-o", "json")...).Stdout, `"id": "`+id+`"`))
+	check(t, contains(run(t, 0, append(args, "-o", "csv")...).Stdout, id+" InvalidObjects"))
+}

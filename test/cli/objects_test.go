@@ -101,6 +101,7 @@ func TestCheckJudgesARepositoryOfOverlaysChartsAndTemplates(t *testing.T) {
 	values := harness.TempFile(t, "values.yaml", []byte("color: red"))
 	run(t, 0, "check", "-f", crds, "--values", values, "--objects", filepath.Join(repo, "chart"), filepath.Join(repo, "flux.yaml"))
 	check(t, contains(run(t, 1, "check", "-f", crds, "--objects", filepath.Join(repo, "loose.yaml")).Stderr, "found no manifest", "loose.yaml:6"))
+	check(t, contains(run(t, 1, "check", "--objects", repo, "-f", crds, crds).Stderr, "does not follow --objects"))
 	damaged := harness.TempFile(t, "damaged.yaml", []byte(widgetManifest("a", "size: 1", "size: 2")))
 	check(t, contains(run(t, 1, "check", "-f", crds, "--objects", damaged).Stderr, "damaged.yaml:7: duplicate key"))
 }

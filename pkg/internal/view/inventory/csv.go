@@ -10,7 +10,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
-var csvColumns = []string{"crd", "cluster", "state", "digest", "served", "storage", "stored", "leftover", "release", "origin", "owner", "objects", "error", "invalid", "deletableBy"}
+var csvColumns = []string{"crd", "cluster", "state", "digest", "served", "storage", "stored", "leftover", "release", "origin", "owner", "objects", "error", "invalid", "deletableBy", "waived"}
 
 // WriteCSV writes a row for each CRD on each cluster that was read, and one
 // row for each cluster that was not.
@@ -47,7 +47,7 @@ func csvCells(crd string, content Content, here Copy) map[string]string {
 		"served": strings.Join(content.ServedVersions, " "), "storage": content.StorageVersion,
 		"stored": strings.Join(here.StoredVersions, " "), "leftover": strings.Join(here.LeftoverVersions, " "),
 		"release": here.Release, "origin": here.Origin, "owner": here.Owner, "error": here.Error,
-		"deletableBy": here.DeletableBy,
+		"deletableBy": here.DeletableBy, "waived": here.waivers(),
 	}
 	if here.Objects != nil {
 		cells["objects"] = strconv.FormatInt(*here.Objects, 10)

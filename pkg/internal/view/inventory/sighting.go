@@ -46,7 +46,9 @@ type Copy struct {
 	Origin string `json:"origin,omitempty"`
 	Owner  string `json:"owner,omitempty"`
 	// DeletableBy is the tool that a set took the CRD from, while that can still delete it.
-	DeletableBy    string   `json:"deletableBy,omitempty"`
+	DeletableBy string `json:"deletableBy,omitempty"`
+	// Waived has the findings that a set let through to write this content.
+	Waived         []Waived `json:"waived,omitempty"`
 	StoredVersions []string `json:"storedVersions"`
 	// LeftoverVersions are stored, and are not the storage version.
 	LeftoverVersions []string `json:"leftoverVersions"`
@@ -56,6 +58,30 @@ type Copy struct {
 	Invalid *int64 `json:"invalid,omitempty"`
 	// Error says why a count is missing.
 	Error string `json:"error,omitempty"`
+}
+
+// Waived is a finding that a waiver has let through.
+type Waived struct {
+	ID      string        `json:"id"`
+	Rule    v1alpha1.Rule `json:"rule"`
+	Version string        `json:"version,omitempty"`
+	Path    string        `json:"path,omitempty"`
+}
+
+func waived(crd *metav1.ObjectMeta) (all []Waived) {
+	for _, f := range stamp.Read(crd).Waived {
+		all = append(all, Waived{f.ID, f.Rule, f.Version, excerpt.Text(f.Path, markLimit)})
+	}
+	return all
+}
+
+// waivers names the waived findings in a line.
+func (c Copy) waivers() string {
+	names := make([]string, len(c.Waived))
+	for i, w := range c.Waived {
+		names[i] = strings.Join(strings.Fields(fmt.Sprint(w.ID, " ", w.Rule, " ", w.Version, " ", w.Path)), " ")
+	}
+	return strings.Join(names, ", ")
 }
 
 // sight sums up crd, and changes it on the way.
@@ -83,6 +109,7 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
 		Origin:           excerpt.Text(stamp.Read(&crd.ObjectMeta).Origin, markLimit),
 		Owner:            excerpt.Text(owner(&crd.ObjectMeta), markLimit),
 		DeletableBy:      excerpt.Text(deletableBy(&crd.ObjectMeta), markLimit),
+		Waived:           waived(&crd.ObjectMeta),
 		StoredVersions:   stored,
 		LeftoverVersions: slices.DeleteFunc(slices.Clone(stored), func(v string) bool { return v == content.StorageVersion }),
 	}}, nil

@@ -59,6 +59,7 @@ func (v Table) Describe(page *terminal.Page) {
 		}
 		return here.DeletableBy + " can still delete it, and all its objects with it; crdfleet adopt hands it over"
 	}))
+	v.lines(page, terminal.Yellow.Text("waived:"), v.remarks(Copy.waivers))
 }
 
 func (v Table) lines(page *terminal.Page, label terminal.Text, lines []string) {
