@@ -9,6 +9,8 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source"
 )
 
+var chartFlagNames = []string{"values", "release-name", "release-namespace", "kube-version", "api-versions"}
+
 // chartFlags say how the Helm charts among a command's files are rendered.
 type chartFlags struct {
 	valueFiles, apis []string
@@ -38,8 +40,8 @@ func (f *chartFlags) readValues() error {
 }
 
 // checkUsed fails if the flags were given, and all that was read held no chart.
-func (f *chartFlags) checkUsed() error {
-	if !f.Rendered && (len(f.valueFiles)+len(f.apis) > 0 || f.Name != "" || f.Namespace != "" || f.KubeVersion != "") {
+func (f *chartFlags) checkUsed(cmd *cobra.Command) error {
+	if !f.Rendered && firstGiven(cmd, chartFlagNames...) != "" {
 		return errors.New("--values, --release-name, --release-namespace, --kube-version and --api-versions are for Helm charts, and the command names no chart")
 	}
 	return nil

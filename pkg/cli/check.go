@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/offline"
 	"github.com/crdfleet/crdfleet/pkg/internal/suggest"
@@ -17,7 +15,7 @@ import (
 func newCheckCommand() *cobra.Command {
 	var run checkRun
 	cmd := &cobra.Command{
-		Use:   "check -f PATH [--against PATH] [--objects PATH ...]",
+		Use:   "check (-f PATH | --crdset FILE) [--against PATH | --against-crdset FILE] [--objects PATH ...]",
 		Short: "Validate CRDs and compare two releases, with no cluster",
 		Long: `Validate CRDs as an API server would and, with --against, compare them with an earlier release.
 
@@ -28,14 +26,18 @@ With --suggest it prints drafts of Conversion documents instead, for the fields 
 		Example: `  crdfleet check -f config/crd
   git show main:crds.yaml | crdfleet check -f crds.yaml --against - -o markdown
   crdfleet check -f v2/ --objects apps/ overlays/prod
+  git show main:set.yaml | crdfleet check --crdset set.yaml --against-crdset -
   crdfleet check -f v2/ --against v1/ --suggest > conversions.yaml`,
 		Args: run.objects.takeArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.check(cmd) },
 	}
 	run.files.addTo(cmd)
+	run.crdset.addTo(cmd)
 	run.policy.addTo(cmd)
 	run.output.addTo(cmd, formatMarkdown)
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "the earlier release, in any form that -f takes; may be repeated")
+	cmd.Flags().StringVar(&run.againstSet, "against-crdset", "", "`FILE` with the earlier CRDSet, or - for stdin; --against then stands in for its source")
+	cmd.Flags().StringVar(&run.setName, "set", "", "which of the CRDSets in a file, if it has several")
 	run.objects.addTo(cmd)
 	cmd.Flags().BoolVar(&run.suggest, "suggest", false, "print draft conversion rules for the changes since --against, in place of the report")
 	for _, ofReport := range []string{"output", "full", "upgrade", "waive", "objects"} {
@@ -45,37 +47,38 @@ With --suggest it prints drafts of Conversion documents instead, for the fields 
 }
 
 type checkRun struct {
-	files   fileFlags
-	against []string
-	objects objectsFlag
-	policy  policyFlags
-	output  reportFlags
-	suggest bool
+	files      fileFlags
+	crdset     crdsetFlags
+	setName    string
+	against    []string
+	againstSet string
+	policy     policyFlags
+	output     reportFlags
+	suggest    bool
+	objects    objectsFlag
 }
 
 func (r *checkRun) check(cmd *cobra.Command) error {
-	if slices.Contains(r.files.paths, "-") && slices.Contains(r.against, "-") {
-		return errors.New("-f and --against cannot both read stdin")
-	}
-	if r.suggest && len(r.against) == 0 {
+	if r.suggest && firstGiven(cmd, "against", "against-crdset") == "" {
 		return errors.New("--suggest needs the earlier release; name it with --against")
 	}
-	content, earlier, err := r.files.loadAgainst(cmd, r.against)
+	loaded, err := r.load(cmd)
 	if err != nil {
 		return err
 	}
-	objects, err := r.objects.judge(cmd, &r.files.charts, content.Bundle, earlier)
+	objects, err := r.objects.judge(cmd, &r.files.charts, loaded.bundle, loaded.earlier)
 	if err != nil {
 		return err
 	}
-	if err := r.files.charts.checkUsed(); err != nil {
+	if err := r.files.charts.checkUsed(cmd); err != nil {
 		return err
 	}
 	if r.suggest {
-		return printDrafts(cmd, suggest.Draft(earlier, content.Bundle))
+		return printDrafts(cmd, suggest.Draft(loaded.earlier, loaded.bundle))
 	}
-	policy, waivers := r.policy.over(v1alpha1.Policy{}, nil)
-	result := offline.Check{Release: content.Bundle, Compare: len(r.against) > 0, Earlier: earlier, Objects: objects, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
+	policy, waivers := r.policy.over(loaded.spec.Policy, loaded.spec.Waivers)
+	result := offline.Check{Release: loaded.bundle, Compare: loaded.compare, Earlier: loaded.earlier, Objects: objects, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
+	result.SetChanges = loaded.setChanges
 	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
 		return err
 	}

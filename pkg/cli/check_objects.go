@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,10 +33,10 @@ func (v watchedValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
-// addTo needs -f and --against to be there already.
+// addTo needs the other flags that take paths to be there already.
 func (f *objectsFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.paths, "objects", nil, "manifests to judge under the release, in any form that -f takes; further paths may follow")
-	for _, name := range []string{"filename", "against", "objects"} {
+	for _, name := range []string{"filename", "against", "crdset", "against-crdset", "source", "objects"} {
 		flag := cmd.Flags().Lookup(name)
 		flag.Value = watchedValue{flag.Value, func() { f.starts = append(f.starts, pathFlagUse{name, cmd.Flags().NArg()}) }}
 	}
@@ -62,11 +60,6 @@ func (f *objectsFlag) takeArgs(cmd *cobra.Command, args []string) error {
 		}
 	}
 	f.paths = append(f.paths, args...)
-	for _, other := range []string{"filename", "against"} {
-		if paths, _ := cmd.Flags().GetStringArray(other); slices.Contains(paths, "-") && slices.Contains(f.paths, "-") {
-			return errors.New("--objects and --" + other + " cannot both read stdin")
-		}
-	}
 	return nil
 }
 

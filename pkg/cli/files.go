@@ -18,6 +18,8 @@ type fileFlags struct {
 	paths                     []string
 	include, exclude, patches []string
 	charts                    chartFlags
+	// like, if set, is a CRDSet whose source the paths stand for. It gives what the flags do not.
+	like *v1alpha1.CRDSet
 }
 
 func (f *fileFlags) addTo(cmd *cobra.Command) {
@@ -34,7 +36,7 @@ func (f *fileFlags) load(cmd *cobra.Command) (*source.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	return content, f.charts.checkUsed()
+	return content, f.charts.checkUsed(cmd)
 }
 
 // loadAgainst also reads an earlier release, if there is one, and renders,
@@ -43,7 +45,7 @@ func (f *fileFlags) loadAgainst(cmd *cobra.Command, against []string) (content *
 	if len(f.paths) == 0 {
 		return nil, nil, errors.New("no CRDs were given; name a file or a folder with -f")
 	}
-	spec, err := f.spec()
+	spec, err := f.spec(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -54,29 +56,55 @@ func (f *fileFlags) loadAgainst(cmd *cobra.Command, against []string) (content *
 		return nil, nil, err
 	}
 	if content, err = spec.Refine(content); err != nil {
+		if f.like != nil {
+			err = fmt.Errorf("with the include, exclude, patches and rules of the hub's set %s: %w", f.like.Name, err)
+		}
 		return nil, nil, err
 	}
 	if content.Note != "" {
 		printNote(cmd, "%s", content.Note)
 	}
 	if len(against) > 0 {
-		whole, err := f.charts.LoadPaths(cmd.Context(), against, cmd.InOrStdin())
-		if err != nil {
-			return nil, nil, fmt.Errorf("--against: %w", err)
-		}
-		var unfit []error
-		if earlier, unfit, err = spec.RefineEarlier(whole); err != nil {
-			return nil, nil, fmt.Errorf("--against: %w", err)
-		}
-		for _, err := range unfit {
-			printNote(cmd, "%v", err)
+		if earlier, err = loadEarlier(cmd, &f.charts.Charts, spec, against, nil); err != nil {
+			return nil, nil, err
 		}
 	}
 	return content, earlier, nil
 }
 
-func (f *fileFlags) spec() (source.Spec, error) {
-	spec := source.Spec{Source: v1alpha1.Source{Include: f.include, Exclude: f.exclude}}
+// loadEarlier reads --against, as a member with these labels would have had it.
+func loadEarlier(cmd *cobra.Command, charts *source.Charts, spec source.Spec, against []string, labels map[string]string) ([]*manifest.CRD, error) {
+	whole, err := charts.LoadPaths(cmd.Context(), against, cmd.InOrStdin())
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	earlier, unfit, err := spec.RefineEarlier(whole, labels)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	for _, err := range unfit {
+		printNote(cmd, "%v", err)
+	}
+	return earlier, nil
+}
+
+func (f *fileFlags) spec(cmd *cobra.Command) (spec source.Spec, _ error) {
+	if f.like != nil {
+		spec = source.SpecOf(f.like)
+	}
+	if spec.Helm != nil && firstGiven(cmd, chartFlagNames...) == "" {
+		charts, err := spec.Charts()
+		if err != nil {
+			return spec, err
+		}
+		f.charts.Charts = *charts
+	}
+	if len(f.include)+len(f.exclude) > 0 {
+		spec.Include, spec.Exclude = f.include, f.exclude
+	}
+	if len(f.patches) > 0 {
+		spec.Patches = nil
+	}
 	for _, flag := range f.patches {
 		patch, err := parsePatchFlag(flag)
 		if err != nil {

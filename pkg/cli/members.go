@@ -24,17 +24,17 @@ type memberFlags struct {
 func (f *memberFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.selector, "selector", "l", "", "use the hub's clusters with these labels; '' is all of them")
-	flags.StringVarP(&f.secrets.Namespace, "namespace", "n", defaultNamespace, "with --selector: the hub's namespace")
-	flags.StringSliceVar(&f.secrets.Further, "secret-namespaces", nil, "with --selector: further namespaces whose Secrets may hold kubeconfigs")
-	flags.StringSliceVar(&f.secrets.Policy.AllowExec, "allow-exec", nil, "with --selector: credential plugins on your PATH that members' kubeconfigs may run, by name")
-	flags.BoolVar(&f.secrets.Policy.AllowInsecureTLS, "allow-insecure-tls", false, "with --selector: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
+	flags.StringVarP(&f.secrets.Namespace, "namespace", "n", defaultNamespace, "with a hub: the hub's namespace")
+	flags.StringSliceVar(&f.secrets.Further, "secret-namespaces", nil, "with a hub: further namespaces whose Secrets may hold kubeconfigs")
+	flags.StringSliceVar(&f.secrets.Policy.AllowExec, "allow-exec", nil, "with a hub: credential plugins on your PATH that members' kubeconfigs may run, by name")
+	flags.BoolVar(&f.secrets.Policy.AllowInsecureTLS, "allow-insecure-tls", false, "with a hub: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
 }
 
 func (*memberFlags) chosen(cmd *cobra.Command) bool { return cmd.Flags().Changed("selector") }
 
 func (f *memberFlags) validate(cmd *cobra.Command) error {
 	for _, name := range []string{"namespace", "secret-namespaces", "allow-exec", "allow-insecure-tls"} {
-		if cmd.Flags().Changed(name) && !f.chosen(cmd) {
+		if cmd.Flags().Changed(name) && firstGiven(cmd, "selector", "crdset", "from-set") == "" {
 			return fmt.Errorf("--%s is about a hub's clusters, and needs --selector", name)
 		}
 	}
@@ -47,7 +47,7 @@ func (f *memberFlags) validate(cmd *cobra.Command) error {
 // hub returns a client of the one context, which --selector takes for the hub.
 func (*memberFlags) hub(chosen *contextFlags) (*hubclient.Client, error) {
 	if chosen.all || len(chosen.contexts) > 1 {
-		return nil, errors.New("--selector asks one hub for its clusters; name it with a single --context")
+		return nil, errors.New("the clusters come from one hub; name it with a single --context")
 	}
 	return chosen.hub()
 }

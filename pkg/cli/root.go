@@ -58,6 +58,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 	root.AddCommand(
 		newAcknowledgeCommand(),
 		newAdoptCommand(),
+		newAffectedCommand(),
 		newApplyCommand(),
 		newApproveCommand(),
 		newCheckCommand(),

@@ -163,6 +163,8 @@ func asObject(t *testing.T, example excerpt, document map[string]any) *unstructu
 	case document["source"] != nil:
 		maps.Copy(spec, document)
 		clear(document)
+	case document["jobs"] != nil, document["workflow"] != nil:
+		return nil // TestThePipelinesReviewAChange runs it.
 	case document["exec"] != nil:
 		user, err := json.Marshal(document)
 		if err := errors.Join(err, yaml.UnmarshalStrict(user, &clientcmdv1.AuthInfo{})); err != nil {

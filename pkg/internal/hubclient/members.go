@@ -34,10 +34,10 @@ func (c *Client) Members(ctx context.Context, selector string, secrets kubeconfi
 			note("skipping %s, as the hub does: %s", cluster.Name, connected.Message)
 			continue
 		}
-		targets = append(targets, contexts.Target{Name: cluster.Name, Config: func() (*rest.Config, error) { return c.memberConfig(ctx, cluster.Spec, secrets) }})
+		targets = append(targets, contexts.Target{Name: cluster.Name, Labels: cluster.Labels, Config: func() (*rest.Config, error) { return c.memberConfig(ctx, cluster.Spec, secrets) }})
 	}
 	if len(targets) == 0 {
-		return nil, fmt.Errorf("no cluster of the hub matches --selector %q; kubectl get managedclusters --show-labels lists them", selector)
+		return nil, fmt.Errorf("no cluster of the hub matches the selector %q; kubectl get managedclusters --show-labels lists them", selector)
 	}
 	return targets, nil
 }

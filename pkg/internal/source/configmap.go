@@ -35,6 +35,10 @@ func (c configMapSource) download(ctx context.Context) (fetch.Download, error) {
 	if err := c.env.Get(ctx, "ConfigMap", c.name, &configMap); err != nil {
 		return fetch.Download{}, err
 	}
+	return filesOf(&configMap), nil
+}
+
+func filesOf(configMap *corev1.ConfigMap) fetch.Download {
 	var files []manifest.File
 	for key, text := range configMap.Data {
 		files = append(files, manifest.File{Name: key, Data: []byte(text)})
@@ -45,7 +49,7 @@ func (c configMapSource) download(ctx context.Context) (fetch.Download, error) {
 	slices.SortFunc(files, func(a, b manifest.File) int { return strings.Compare(a.Name, b.Name) })
 	return fetch.Download{
 		Files:       files,
-		Origin:      "configmap/" + c.name,
+		Origin:      "configmap/" + configMap.Name,
 		ChangeCause: configMap.Annotations[v1alpha1.AnnotationChangeCause],
-	}, nil
+	}
 }

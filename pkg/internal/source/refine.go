@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -76,8 +79,8 @@ func checkOrder(bundle *manifest.Bundle, earlier []v1alpha1.Patch, patch v1alpha
 
 // RefineEarlier is Refine for an earlier release than the spec was written for.
 // A pattern or a patch may match nothing, and no CRD need be left. A patch that
-// does not fit is left out, and unfit says why. So is, silently, one with a clusterSelector.
-func (s Spec) RefineEarlier(content *Content) (crds []*manifest.CRD, unfit []error, err error) {
+// does not fit is left out, and unfit says why. The CRDs are those of a member with these labels.
+func (s Spec) RefineEarlier(content *Content, memberLabels map[string]string) (crds []*manifest.CRD, unfit []error, err error) {
 	bundle, unfit := s.refineLeniently(content.Bundle)
 	if bundle == nil {
 		return nil, nil, nil
@@ -85,7 +88,15 @@ func (s Spec) RefineEarlier(content *Content) (crds []*manifest.CRD, unfit []err
 	if bundle, _, err = s.settle(bundle, content.renderings); err != nil {
 		return nil, nil, err
 	}
-	return bundle.CRDs(), unfit, nil
+	var own Spec
+	for _, patch := range s.Patches {
+		// A nil selector, which is that of a patch for all, matches nothing.
+		if selector, err := metav1.LabelSelectorAsSelector(patch.ClusterSelector); err == nil && selector.Matches(labels.Set(memberLabels)) {
+			own.Patches = append(own.Patches, v1alpha1.Patch{CRD: patch.CRD, Patch: patch.Patch})
+		}
+	}
+	bundle, more := own.refineLeniently(bundle)
+	return bundle.CRDs(), append(unfit, more...), nil
 }
 
 // refineLeniently returns nil if no CRD is left.

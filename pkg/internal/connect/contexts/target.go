@@ -9,6 +9,8 @@ import (
 // Target is a cluster that a command works on.
 type Target struct {
 	Name string
+	// Labels are those of a hub's member. A context has none.
+	Labels map[string]string
 	// Config is called by whoever works on the cluster, so that one broken
 	// context fails alone.
 	Config func() (*rest.Config, error)

@@ -56,7 +56,8 @@ func (p *pass) trace(ctx context.Context, t *task, live *apiextensionsv1.CustomR
 	for _, name := range f.Examples {
 		visit(name)
 	}
-	if f.Objects > int64(len(f.Examples)) {
+	// A stamp's record of a waived finding has no examples, and nothing is left to list.
+	if len(f.Examples) > 0 && f.Objects > int64(len(f.Examples)) {
 		return fmt.Errorf("only %d of %d objects can be named: a trial of the migration found them, and another would take a write to the CRD", len(f.Examples), f.Objects)
 	}
 	return nil

@@ -18,6 +18,8 @@ type Check struct {
 	Removed []string `json:"removed,omitzero"`
 	// Unconverted names the CRDs that lose a field which no rule moves or drops.
 	Unconverted []string `json:"unconverted,omitempty"`
+	// SetChanges says how a CRDSet differs from an earlier one, apart from its CRDs.
+	SetChanges []string `json:"setChanges,omitempty"`
 	// Skipped counts the documents that were not CRDs.
 	Skipped int `json:"skipped,omitempty"`
 	// Manifests is nil unless the users' own were judged.
@@ -45,6 +47,9 @@ func (c Check) Outline() Outline {
 	}
 	if c.Skipped > 0 {
 		s.notes = append(s.notes, "skipped "+excerpt.Count(c.Skipped, "other document"))
+	}
+	for _, change := range c.SetChanges {
+		s.notes = append(s.notes, "the set: "+change)
 	}
 	if c.Manifests != nil {
 		s.notes = append(append(s.notes, c.Manifests.String()), c.Manifests.Notes...)
