@@ -83,20 +83,20 @@ func TestCheckJudgesARepositoryOfOverlaysChartsAndTemplates(t *testing.T) {
 		"remote/patch.yaml":         widgetManifest("f", "shade: dark"),
 		"chart/Chart.yaml":          "{apiVersion: v2, name: shop, version: 1.0.0}",
 		"chart/values.yaml":         "color: s3cret",
-		"chart/templates/w.yaml":    "{{- if true }}\n" + widgetManifest("g", "size: 1", "color: {{ .Values.color }}") + "{{- end }}\n",
+		"chart/templates/w.yaml":    "{{- if true }}\n" + widgetManifest("{{ .Release.Name }}-ok", "size: 1", "color: red") + "---\n" + widgetManifest("{{ .Release.Name }}-g", "size: 1", "color: {{ .Values.color }}") + "{{- end }}\n",
 	})
 	result := run(t, 2, "check", "-f", crds, "--objects", repo, "-o", "json")
 	output := decode[objectsOutput](t, result.Stdout)
 	wantLines(t, output.lines(repo),
 		"DataLoss v1 .spec.colour [plain.yaml:15]",
 		"DataLoss v1 .spec.shade [remote/patch.yaml:6]",
-		"InvalidObjects v1 .spec.color [chart/templates/w.yaml:8]",
+		"InvalidObjects v1 .spec.color [chart/templates/w.yaml:16]",
 		"InvalidObjects v1 .spec.size [prod/patch.yaml:6]")
-	if m := output.Manifests; m.Judged != 6 || m.Patches != 1 || len(m.Notes) != 3 || strings.Contains(result.Stdout+result.Stderr, "s3cret") {
-		t.Errorf("want 6 manifests, 1 patch, 3 notes and no value, got %v", result)
+	if m := output.Manifests; m.Judged != 7 || m.Patches != 1 || len(m.Notes) != 3 || strings.Contains(result.Stdout+result.Stderr, "s3cret") {
+		t.Errorf("want 7 manifests, 1 patch, 3 notes and no value, got %v", result)
 	}
 	check(t, contains(run(t, 2, "check", "-f", crds, "--objects", repo).Stdout,
-		"6 manifests", "flux.yaml:6: .spec.size is not judged", "loose.yaml:6: not judged", "remote: its files are judged as patches"))
+		"7 manifests", "flux.yaml:6: .spec.size is not judged", "loose.yaml:6: not judged", "remote: its files are judged as patches"))
 
 	values := harness.TempFile(t, "values.yaml", []byte("color: red"))
 	run(t, 0, "check", "-f", crds, "--values", values, "--objects", filepath.Join(repo, "chart"), filepath.Join(repo, "flux.yaml"))

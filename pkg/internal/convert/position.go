@@ -19,7 +19,7 @@ func (m Manifest) Position(path fieldpath.Path, first bool) (file string, line i
 	at := origin(concrete(m.Judged(), path.Segments(), first), m.fired)
 	switch {
 	case m.file.Template != nil:
-		return m.file.Template.Name, lineInTemplate(yamledit.Read(m.file.Template.Data).Text(), m.subject.Kind, at)
+		return m.file.Template.Name, lineInTemplate(m.file.Template.Data, m.subject.doc.Text(), m.subject.Kind, at)
 	case m.file.Inputs != nil:
 		if file, line := m.inputs.position(m.file.Inputs, m.Object, at); file != "" {
 			return file, line
@@ -55,24 +55,37 @@ func concrete(value any, path []fieldpath.Segment, first bool) (at yamledit.Path
 	return at
 }
 
-// lineInTemplate looks for the kind, and from there for each key of a path in turn.
-func lineInTemplate(text, kind string, path yamledit.Path) int {
-	lines, at := strings.Split(text, "\n"), 0
-	advance := func(pattern string) bool {
-		i := slices.IndexFunc(lines[at:], regexp.MustCompile(`^[\s-]*["']?`+pattern).MatchString)
-		at += max(i, 0)
-		return i >= 0
-	}
-	advance(`kind["']?\s*:\s*["']?` + regexp.QuoteMeta(kind) + `\b`)
-	for at > 0 && !strings.HasPrefix(lines[at-1], "---") {
-		at--
-	}
-	for _, step := range path {
-		if !step.Item && !advance(regexp.QuoteMeta(step.Key)+`["']?\s*:`) {
-			break
+var action = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// lineInTemplate finds the document of a template that is most like what was rendered, and
+// looks there for each key of a path in turn.
+func lineInTemplate(template []byte, rendered, kind string, path yamledit.Path) int {
+	var lines []string
+	start, best := 1, 0
+	for _, doc := range yamledit.Read(template).Documents {
+		// Each piece of fixed text that the output lacks counts against a document.
+		score := 0
+		for piece := range strings.Lines(action.ReplaceAllString(doc.Text(), "\n")) {
+			if piece = strings.TrimSpace(piece); piece != "---" && !strings.Contains(rendered, piece) {
+				score--
+			}
+		}
+		if strings.Contains(doc.Text(), kind) && (lines == nil || score > best) {
+			lines, start, best = strings.Split(doc.Text(), "\n"), doc.Line(nil), score
 		}
 	}
-	return at + 1
+	at := 0
+	for _, step := range path {
+		if step.Item {
+			continue
+		}
+		i := slices.IndexFunc(lines[at:], regexp.MustCompile(`^[\s-]*["']?`+regexp.QuoteMeta(step.Key)+`["']?\s*:`).MatchString)
+		if i < 0 {
+			break
+		}
+		at += i
+	}
+	return start + at
 }
 
 // inputs has the documents of the files that kustomizations have read, by name.
