@@ -156,5 +156,5 @@ func (r *applyRun) deliver(cmd *cobra.Command, d delivery, wait crdsync.Wait) (r
 		return crdsync.Apply(ctx, cfg, set, crdsync.Options{Wait: wait, Progress: show})
 	})
 	result := report.Result{Digest: d.set.Bundle.Digest(), Clusters: clusters}
-	return result, r.output.print(cmd.OutOrStdout(), report.Applied{Result: result})
+	return result, r.output.print(cmd, report.Applied{Result: result}, d.set.Bundle)
 }

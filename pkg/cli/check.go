@@ -34,7 +34,7 @@ With --suggest it prints drafts of Conversion documents instead, for the fields 
 	run.files.addTo(cmd)
 	run.crdset.addTo(cmd)
 	run.policy.addTo(cmd)
-	run.output.addTo(cmd, formatMarkdown)
+	run.output.addTo(cmd, formatMarkdown, formatGitHub)
 	cmd.Flags().StringArrayVar(&run.against, "against", nil, "the earlier release, in any form that -f takes; may be repeated")
 	cmd.Flags().StringVar(&run.againstSet, "against-crdset", "", "`FILE` with the earlier CRDSet, or - for stdin; --against then stands in for its source")
 	cmd.Flags().StringVar(&run.setName, "set", "", "which of the CRDSets in a file, if it has several")
@@ -79,7 +79,7 @@ func (r *checkRun) check(cmd *cobra.Command) error {
 	policy, waivers := r.policy.over(loaded.spec.Policy, loaded.spec.Waivers)
 	result := offline.Check{Release: loaded.bundle, Compare: loaded.compare, Earlier: loaded.earlier, Objects: objects, Upgrade: policy.Upgrade, Waivers: waivers}.Run()
 	result.SetChanges = loaded.setChanges
-	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
+	if err := r.output.print(cmd, result, loaded.bundle); err != nil {
 		return err
 	}
 	r.policy.noteIdleWaivers(cmd, result.Findings())

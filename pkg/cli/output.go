@@ -4,17 +4,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 const (
 	formatText     = "text"
 	formatJSON     = "json"
 	formatMarkdown = "markdown"
+	formatGitHub   = "github"
 )
 
 // view is a command's result. Its JSON form is a contract with scripts.
@@ -61,27 +64,31 @@ func (f *reportFlags) addTo(cmd *cobra.Command, moreFormats ...string) {
 	cmd.Flags().BoolVar(&f.full, "full", false, "do not cut long lists short; JSON never does")
 }
 
-func (f *reportFlags) print(w io.Writer, r report.Outliner) error {
-	text, err := f.render(w, r)
+// print reports on release.
+func (f *reportFlags) print(cmd *cobra.Command, r report.Outliner, release *manifest.Bundle) error {
+	text, err := f.render(cmd, r, release)
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, text)
+	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err
 }
 
-func (f *reportFlags) render(w io.Writer, r report.Outliner) (string, error) {
+func (f *reportFlags) render(cmd *cobra.Command, r report.Outliner, release *manifest.Bundle) (string, error) {
 	if f.isJSON() {
 		return encodeJSON(r)
 	}
-	outline := r.Outline()
+	outline := r.Outline(invocationOf(cmd))
+	if f.format.value == formatGitHub {
+		return outline.Annotations(report.OnDisk(release, os.Getenv("GITHUB_WORKSPACE"))), nil
+	}
 	if !f.full {
 		outline = outline.Abridged()
 	}
 	if f.format.value == formatMarkdown {
 		return outline.Markdown(), nil
 	}
-	page := terminal.NewPage(w)
+	page := terminal.NewPage(cmd.OutOrStdout())
 	outline.Describe(page)
 	return page.String(), nil
 }

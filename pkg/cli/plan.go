@@ -19,7 +19,7 @@ func newPlanCommand() *cobra.Command {
 		Short: "Show what CRDs would do to clusters and their objects",
 		Long: `Show what apply, or the hub, would change on each cluster, and which objects that would harm.
 
-It writes nothing. Clusters with the same outcome are shown as one.
+It writes nothing. Each finding is shown once, with the clusters that have it.
 With --selector it plans for the hub's clusters, whose Secrets it reads with your own rights;
 --context then names the hub, and --set has the files read and judged as that CRDSet's source would be.
 With --crdset and a context that is a hub, it plans for the clusters that the set selects.`,
@@ -30,7 +30,7 @@ With --crdset and a context that is a hub, it plans for the clusters that the se
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.plan(cmd) },
 	}
 	run.addTo(cmd)
-	run.output.addTo(cmd, formatMarkdown)
+	run.output.addTo(cmd, formatMarkdown, formatGitHub)
 	cmd.Flags().IntVar(&run.samples, "show-objects", 0, "show how a conversion changes the first `N` objects of each CRD, values included")
 	return cmd
 }
@@ -68,7 +68,7 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 		return crdsync.Plan(ctx, cfg, set)
 	})
 	result := report.Result{Digest: d.set.Bundle.Digest(), Clusters: clusters}
-	if err := r.output.print(cmd.OutOrStdout(), report.NewPlan(result)); err != nil {
+	if err := r.output.print(cmd, report.NewPlan(result), d.set.Bundle); err != nil {
 		return err
 	}
 	r.set.policy.noteIdleWaivers(cmd, result.Findings())

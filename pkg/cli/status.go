@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
@@ -12,6 +14,7 @@ func newStatusCommand() *cobra.Command {
 		cluster contextFlags
 		output  outputFlag
 		watch   bool
+		full    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "status [SET]",
@@ -39,14 +42,17 @@ func newStatusCommand() *cobra.Command {
 			if only != "" && len(report.Sets) == 0 {
 				return hubclient.NoSetError(only)
 			}
+			reader := status.Reader{Full: full, Invocation: invocationOf(cmd)}
 			if watch {
-				return watchStatus(cmd, client, &output, only)
+				return watchStatus(cmd, client, &output, only, reader)
 			}
-			return output.print(cmd.OutOrStdout(), report)
+			reader.Now = time.Now()
+			return output.print(cmd.OutOrStdout(), report.For(reader))
 		},
 	}
 	cluster.addOneTo(cmd)
 	output.addTo(cmd)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing the status as it changes")
+	cmd.Flags().BoolVar(&full, "full", false, "do not cut long lists short; JSON never does")
 	return cmd
 }

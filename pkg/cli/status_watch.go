@@ -13,13 +13,13 @@ import (
 )
 
 // watchStatus shows the status whenever it changes, until it is interrupted.
-func watchStatus(cmd *cobra.Command, client *hubclient.Client, output *outputFlag, only string) error {
+func watchStatus(cmd *cobra.Command, client *hubclient.Client, output *outputFlag, only string, reader status.Reader) error {
 	frames := &framePrinter{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), output: output}
 	if !output.isJSON() {
 		frames.screen = terminal.NewScreen(frames.stdout)
 	}
 	return client.Watch(cmd.Context(), func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error {
-		return frames.print(status.New(sets, clusters, only), lost)
+		return frames.print(status.New(sets, clusters, only).For(reader), lost)
 	})
 }
 

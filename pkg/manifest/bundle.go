@@ -119,6 +119,7 @@ type CRD struct {
 	digest   string
 	common   string
 	file     string
+	line     int
 	position string
 	size     int
 }

@@ -137,6 +137,7 @@ func (r *reading) crd(node *yaml.Node, apiVersion, kind string) error {
 	if err != nil {
 		return &lineError{node.Line, err}
 	}
+	crd.line = node.Line
 	r.crds = append(r.crds, crd)
 	return nil
 }

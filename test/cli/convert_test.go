@@ -126,7 +126,7 @@ func TestCheckSuggestsRulesAndCreditsThoseItHas(t *testing.T) {
 		return release(t, crd)
 	}
 	compare := []string{"check", "-f", with("colourName"), "--against", with("colour", "legacy")}
-	check(t, contains(run(t, 0, compare...).Stdout, "no rule moves or drops some removed fields of widgets.example.com; --suggest drafts rules"))
+	check(t, contains(run(t, 0, compare...).Stdout, "No rule moves or drops some removed fields of widgets.example.com; --suggest drafts rules"))
 
 	drafts := run(t, 0, append(compare, "--suggest")...).Stdout
 	check(t, contains(run(t, 0, append(compare, "-f", harness.TempFile(t, "rules.yaml", []byte(drafts)))...).Stdout, "rule 1 moves it to .spec.colourName", "--suggest"))

@@ -32,6 +32,9 @@ func upgradeThrough(t *testing.T, server *harness.Server, project string, versio
 		if i < len(versions)-1 {
 			server.LoadExamples(t, project+"/"+version)
 		}
+		if project+"/"+version == "prometheus-operator/v0.70.0" {
+			reviewPrometheus(t, server)
+		}
 	}
 }
 
@@ -95,6 +98,9 @@ func TestHarmfulReleasesAreBlockedWithEtcdUnchanged(t *testing.T) {
 					wantFinding(t, result, rule, v1alpha1.SeverityBlocker)
 				}
 				check(t, contains(result.Stdout, tc.mention))
+				if command == "plan" {
+					reviewBlocked(t, server, tc.project, tc.project+"/"+tc.to, result)
+				}
 			}
 			if diff := cmp.Diff(before, server.EtcdGroup(t, tc.group)); diff != "" {
 				t.Errorf("etcd changed:\n%s", diff)

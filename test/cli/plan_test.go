@@ -50,7 +50,7 @@ func TestApplyRefusesWhatPlanBlocksUntilItIsWaived(t *testing.T) {
 		t.Errorf("got %+v, want the removal of .spec.colour", widget)
 	}
 	check(t, contains(crdfleet(2, "plan", "-f", next).Stdout, "2 clusters: Blocked", "eu, us", "3 objects in 2 clusters", "- v1 .spec.colour"))
-	check(t, contains(crdfleet(2, "plan", "-f", next, "-o", "markdown").Stdout, "### 2 clusters: Blocked", "3 objects in 2 clusters"))
+	check(t, contains(crdfleet(2, "plan", "-f", next, "-o", "markdown").Stdout, "**2 clusters: Blocked**", "3 objects in 2 clusters"))
 	check(t, contains(crdfleet(2, "apply", "-f", next).Stdout, "eu: Blocked", "blocker DataLoss "+loss.ID, "default/a, default/b"))
 	if widget := decode[judged](t, crdfleet(0, "plan", "-f", next, "--waive", loss.ID, "-o", "json").Stdout).Clusters[0].CRDs[1]; len(widget.Steps) == 0 {
 		t.Errorf("got %+v, want steps", widget)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -98,7 +99,8 @@ func TestStatusExplainsWhatNeedsAttention(t *testing.T) {
 		Conditions:        condition(v1alpha1.ConditionConnected, metav1.ConditionTrue, v1alpha1.ReasonConnected, ""),
 		KubernetesVersion: "v1.34.3", SyncedSets: "0/1",
 		Sets: []v1alpha1.SetStatus{{
-			Name: set.Name, State: v1alpha1.StateBlocked, Message: "a CRD is taken", CRDs: v1alpha1.CRDCounts{Total: 3, Synced: 2},
+			Name: set.Name, State: v1alpha1.StateBlocked, Message: "a CRD is taken", LastProgressTime: new(metav1.NewTime(time.Now().Add(-3 * time.Hour))),
+			CRDs: v1alpha1.CRDCounts{Total: 3, Synced: 2},
 			Attention: []v1alpha1.CRDStatus{{Name: "widgets.example.com", State: v1alpha1.StateBlocked, Findings: []v1alpha1.Finding{
 				{ID: "3f9c", Rule: v1alpha1.RuleConflict, Severity: v1alpha1.SeverityBlocker, Message: "Helm owns it"},
 				{ID: "71d0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: 412, Examples: []string{"default/web"}, Message: "a field goes"},
@@ -112,9 +114,16 @@ func TestStatusExplainsWhatNeedsAttention(t *testing.T) {
 	check(t, contains(squeeze(status(0).Stdout),
 		set.Name+" Blocked 3 1/2 synced 0123456789ab main@abc\n",
 		unseen.Name+" Unknown - - - -\n",
-		blocked+" Connected v1.34.3 0/1 synced\n",
-		"cluster "+lost+": Unreachable (no answer)\n",
-		set.Name+" on "+blocked+": Blocked (a CRD is taken)\n"))
+		blocked+" Connected v1.34.3 0/1 synced -\n",
+		"blocker Conflict 3f9c: Helm owns it"))
+	for _, want := range []string{
+		`(?m)^cluster .*` + lost + `.*: Unreachable since \S+Z, \S+ ago \(no answer\)$`,
+		`(?m)^` + set.Name + " on " + blocked + `: Blocked since \S+Z, 3h ago \(a CRD is taken\)$`,
+	} {
+		if got := status(0, "--full").Stdout; !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s is missing from:\n%s", want, got)
+		}
+	}
 
 	one := status(0, set.Name).Stdout
 	check(t, contains(squeeze(one), blocked+" Blocked 2/3 synced", "widgets.example.com", "blocker Conflict 3f9c: Helm owns it", "412 objects: default/web, …", `clear\x1b[2J\nforged`))

@@ -13,11 +13,8 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
-// countInterval keeps a migration's ever-changing count from flooding a log.
-const countInterval = 5 * time.Second
-
 // board shows a row for each cluster: redrawn in place on a terminal,
-// and otherwise printed whenever it changes. Failing to show progress is no
+// and otherwise logged sparingly. Failing to show progress is no
 // reason to stop half-way, so write errors are ignored.
 type board struct {
 	out    io.Writer
@@ -34,6 +31,7 @@ type row struct {
 	state   v1alpha1.State
 	detail  string
 	objects v1alpha1.MigrationProgress
+	done    bool
 }
 
 // counting reports whether objects are being rewritten.
@@ -44,7 +42,7 @@ func (r row) counting() bool {
 func newBoard(out io.Writer, targets []contexts.Target) *board {
 	b := &board{out: out, screen: terminal.NewScreen(out), printed: make([]time.Time, len(targets))}
 	for _, target := range targets {
-		b.rows = append(b.rows, row{cluster: target.Name, state: v1alpha1.StateProgressing, detail: "connecting"})
+		b.rows = append(b.rows, row{cluster: target.Name, state: v1alpha1.StateProgressing, detail: "working"})
 	}
 	if b.screen != nil {
 		b.redraw()
@@ -52,8 +50,14 @@ func newBoard(out io.Writer, targets []contexts.Target) *board {
 	return b
 }
 
-func (b *board) update(cluster report.Cluster) {
-	next := row{cluster: cluster.Name, state: cluster.State, detail: cluster.Progress(), objects: cluster.Migration()}
+// update shows work in progress.
+func (b *board) update(cluster report.Cluster) { b.set(cluster, false) }
+
+// finish shows a cluster's result.
+func (b *board) finish(cluster report.Cluster) { b.set(cluster, true) }
+
+func (b *board) set(cluster report.Cluster, done bool) {
+	next := row{cluster: cluster.Name, state: cluster.State, detail: cluster.Progress(), objects: cluster.Migration(), done: done}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -61,18 +65,12 @@ func (b *board) update(cluster report.Cluster) {
 	if b.rows[i] == next {
 		return
 	}
-	if b.screen == nil && b.rows[i].counting() && next.counting() && time.Since(b.printed[i]) < countInterval {
-		return
+	if b.screen == nil {
+		b.logRow(i, next)
 	}
-	b.rows[i] = next
-	if b.screen != nil {
+	if b.rows[i] = next; b.screen != nil {
 		b.redraw()
-		return
 	}
-	b.printed[i] = time.Now()
-	page := terminal.NewPage(b.out)
-	page.Line(terminal.Plainf("%s: %s: %s", next.cluster, next.state, next.detail))
-	_, _ = io.WriteString(b.out, page.String())
 }
 
 func (b *board) redraw() {

@@ -22,6 +22,9 @@ type Work func(target contexts.Target, cfg *rest.Config, progress func(crdsync.R
 func Run(ctx context.Context, targets []contexts.Target, out io.Writer, work Work) []report.Cluster {
 	board := newBoard(out, targets)
 	defer board.erase()
+	if board.screen == nil {
+		defer board.keepAlive()()
+	}
 	return contexts.Each(targets, func(target contexts.Target) report.Cluster {
 		result := crdsync.Result{State: v1alpha1.StateFailed}
 		cfg, err := target.Config()
@@ -32,7 +35,7 @@ func Run(ctx context.Context, targets []contexts.Target, out io.Writer, work Wor
 			err = fmt.Errorf("%w: %w", cause, err)
 		}
 		cluster := report.NewCluster(target.Name, result, err)
-		board.update(cluster)
+		board.finish(cluster)
 		return cluster
 	})
 }

@@ -11,20 +11,16 @@ import (
 type Applied struct{ Result }
 
 // Outline implements [Outliner].
-func (a Applied) Outline() Outline {
-	var o Outline
-	for _, cluster := range a.Clusters {
-		s := group{cluster}.section()
+func (a Applied) Outline(in Invocation) Outline {
+	return a.outline(in, standingsOf(a.Clusters, keepStandings, func(c Cluster) string {
 		switch {
-		case cluster.State == v1alpha1.StateSynced:
-			n := countActions(cluster.CRDs)
-			s.summary = fmt.Sprintf("%d created, %d updated, %d unchanged", n[crdsync.ActionCreate], n[crdsync.ActionUpdate], n[crdsync.ActionNone])
-		case cluster.State == v1alpha1.StateBlocked && !cluster.Failed:
-			s.summary = "see the findings below"
+		case c.State == v1alpha1.StateSynced:
+			n := countActions(c.CRDs)
+			return fmt.Sprintf("%d created, %d updated, %d unchanged", n[crdsync.ActionCreate], n[crdsync.ActionUpdate], n[crdsync.ActionNone])
+		case c.State == v1alpha1.StateBlocked && !c.Failed:
+			return "see the blockers below"
 		default:
-			s.summary = cluster.Progress()
+			return c.Progress()
 		}
-		o.sections = append(o.sections, s)
-	}
-	return o
+	}))
 }

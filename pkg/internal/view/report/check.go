@@ -2,7 +2,7 @@ package report
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
@@ -32,7 +32,7 @@ func (c Check) Findings() []v1alpha1.Finding { return findingsOf(c.CRDs) }
 // Blocked names the CRDs that have a blocker.
 func (c Check) Blocked() (names []string) {
 	for _, crd := range c.CRDs {
-		if slices.ContainsFunc(crd.Findings, func(f v1alpha1.Finding) bool { return f.Severity == v1alpha1.SeverityBlocker }) {
+		if crd.blocked() {
 			names = append(names, crd.Name)
 		}
 	}
@@ -40,40 +40,43 @@ func (c Check) Blocked() (names []string) {
 }
 
 // Outline implements [Outliner].
-func (c Check) Outline() Outline {
-	s := section{subject: excerpt.Count(len(c.CRDs), "CRD"), state: statePassed}
+func (c Check) Outline(in Invocation) Outline {
+	release := []Cluster{{CRDs: c.CRDs}}
+	o := Outline{title: "crdfleet check", state: statePassed, entries: entriesOf(release)}
+	if o.setFindings(release); len(o.blockers.items) > 0 {
+		o.state = v1alpha1.StateBlocked
+	}
+	warnings := count(o.warnings.items, func(f finding) bool { return f.Severity == v1alpha1.SeverityWarning })
+	o.verdict = fmt.Sprintf("revision %s has %s and %s.", excerpt.Digest(c.Digest), o.tally(), excerpt.Count(warnings, "warning"))
+
+	var summary []string
 	if c.Removed != nil {
-		s.summary = pendingActions(c.CRDs)
+		summary = append(summary, pendingActions(c.CRDs))
 	}
 	if c.Skipped > 0 {
-		s.notes = append(s.notes, "skipped "+excerpt.Count(c.Skipped, "other document"))
+		summary = append(summary, "skipped "+excerpt.Count(c.Skipped, "other document"))
 	}
 	for _, change := range c.SetChanges {
-		s.notes = append(s.notes, "the set: "+change)
+		o.notes = append(o.notes, "the set: "+change)
 	}
 	if c.Manifests != nil {
-		s.notes = append(append(s.notes, c.Manifests.String()), c.Manifests.Notes...)
+		summary = append(summary, c.Manifests.String())
 	}
+	o.standings = []standing{{clusters: []string{excerpt.Count(len(c.CRDs), "CRD")}, state: o.state, summary: strings.Join(summary, "; ")}}
 	for _, name := range c.Removed {
-		s.notes = append(s.notes, name+" is no longer in the release; clusters keep it and its objects")
+		o.notes = append(o.notes, name+" is no longer in the release; clusters keep it and its objects")
 	}
-	if len(c.Unconverted) > 0 {
-		s.notes = append(s.notes, "no rule moves or drops some removed fields of "+excerpt.List(c.Unconverted, keepNotes)+"; --suggest drafts rules")
-	}
-	for _, crd := range c.CRDs {
-		s.add(entry{name: crd.Name, action: crd.Action, changes: crd.Changes, findings: ownFindings(crd.Findings)})
+	if c.Manifests != nil {
+		o.notes = append(o.notes, c.Manifests.Notes...)
 	}
 
-	n := map[v1alpha1.Severity]int{}
-	for _, f := range c.Findings() {
-		n[f.Severity]++
+	if len(c.Unconverted) > 0 {
+		purpose := "No rule moves or drops some removed fields of " + excerpt.List(c.Unconverted, 1) + "; --suggest drafts rules"
+		o.next = in.offer(purpose, []string{"check", "--suggest"}, "upgrade", "waive", "objects")
 	}
-	verdict := fmt.Sprintf("Revision %s: %s, %s, %d waived.", excerpt.Digest(c.Digest),
-		excerpt.Count(n[v1alpha1.SeverityBlocker], "blocker"), excerpt.Count(n[v1alpha1.SeverityWarning], "warning"), n[v1alpha1.SeverityWaived])
-	if n[v1alpha1.SeverityBlocker] > 0 {
-		s.state = v1alpha1.StateBlocked
-	} else if n[v1alpha1.SeverityWarning] > 0 {
-		verdict += " crdfleet plan tells whether any object is harmed."
+	if warnings > 0 && len(o.blockers.items) == 0 {
+		o.next = append(o.next, in.offer("See whether any object on a cluster is harmed", []string{"plan"})...)
 	}
-	return Outline{title: "crdfleet check", verdict: verdict, sections: []section{s}, spaced: true}
+	o.next = append(o.next, in.waive(GroupFindings(release))...)
+	return o
 }

@@ -21,13 +21,13 @@ type ruleCount struct {
 	each []string
 }
 
-func (g group) rules(crd int) []ruleCount {
-	counts := make([]ruleCount, len(g[0].CRDs[crd].Rules))
-	for _, cluster := range g {
-		for i, own := range cluster.CRDs[crd].Rules {
+func countRules(group []placement) []ruleCount {
+	counts := make([]ruleCount, len(group[0].Rules))
+	for _, p := range group {
+		for i, own := range p.Rules {
 			counts[i].rule, counts[i].objects = own.Rule, counts[i].objects+own.Objects
-			if len(g) > 1 && own.Objects > 0 {
-				counts[i].each = append(counts[i].each, fmt.Sprintf("%d on %s", own.Objects, cluster.Name))
+			if len(group) > 1 && own.Objects > 0 {
+				counts[i].each = append(counts[i].each, fmt.Sprintf("%d on %s", own.Objects, p.cluster))
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (e *entry) abridgeRules() {
 	e.rules = slices.Clone(e.rules)
 	for i, r := range e.rules {
 		if len(r.each) > keepClusters {
-			e.rules[i].each = append(slices.Clone(r.each[:keepClusters]), more(len(r.each)-keepClusters, "cluster"))
+			e.rules[i].each = append(slices.Clone(r.each[:keepClusters]), more(amount{len(r.each) - keepClusters, "cluster"}))
 		}
 	}
 }
@@ -55,15 +55,6 @@ func (e *entry) abridgeRules() {
 type sample struct {
 	cluster string
 	crdsync.Sample
-}
-
-func (g group) samples(crd int) (all []sample) {
-	for _, cluster := range g {
-		for _, s := range cluster.CRDs[crd].samples {
-			all = append(all, sample{cluster.Name, s})
-		}
-	}
-	return all
 }
 
 // describe writes the object as a diff.

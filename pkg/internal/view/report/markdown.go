@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
@@ -12,139 +11,124 @@ const (
 	// markdownLimit, in bytes, leaves room for a bot's own words in the 65,536
 	// characters that GitHub takes in a comment.
 	markdownLimit = 60_000
-	// textLimit, in characters, keeps one long message from using up that room.
-	textLimit = 1000
-
-	markdownCut = "\n**Cut short to fit a comment.** `-o json` has the rest.\n"
+	// The clusters may not crowd out the blockers, nor those the commands.
+	standingsLimit = 10_000
+	blockersLimit  = 50_000
+	// closingRoom is kept for saying what was left out.
+	closingRoom = 1000
 )
 
 // Markdown returns the outline as a comment for a pull request.
 func (o Outline) Markdown() string {
-	var m markdown
-	m.block("## " + o.title)
-	m.block(escape(o.verdict))
-	for _, s := range o.sections {
-		m.section(s)
+	m := markdown{limit: standingsLimit}
+	fmt.Fprintf(&m, "## %s\n\n**%s:** %s\n", o.title, escape(string(o.state)), escape(o.verdict))
+	for i, s := range o.standings {
+		text := strings.TrimSpace(fmt.Sprintf("- **%s: %s** %s", escape(s.subject()), escape(string(s.state)), escape(bracketed(s.summary))))
+		if names := s.names(); names != "" {
+			text += ": " + escape(names)
+		}
+		m.add(opening(i, "\n")+text+"\n", amount{len(s.clusters), "cluster"})
 	}
-	text := strings.TrimPrefix(m.String(), "\n")
-	if len(text) <= markdownLimit {
-		return text
+	for _, note := range o.notes {
+		m.add(block(paragraph(note)), amount{1, "note"})
 	}
-	// No construct needs closing, so the text can end after any line.
-	return text[:strings.LastIndexByte(text[:markdownLimit-len(markdownCut)], '\n')+1] + markdownCut
+	m.raise(blockersLimit)
+	m.findings("Blockers", o.blockers)
+	m.raise(markdownLimit - closingRoom)
+	for i, s := range o.next {
+		// Nothing can end an indented block from within its line.
+		m.add(opening(i, block("### Next"))+block(paragraph(s.Purpose)+":")+block("    "+terminal.Escape(s.Command)), amount{1, "command"})
+	}
+	m.raise(m.limit)
+	m.findings("Warnings", o.warnings)
+	for i, e := range o.entries {
+		m.entry(opening(i, block("### Changes")), e)
+	}
+	m.WriteString(block(paragraph(o.omitted)) + block(paragraph(o.counted)))
+	if left := amounts(m.left); left != "" {
+		m.WriteString(block("**Cut short to fit a comment.** Left out: " + left + ". `-o json` has everything."))
+	}
+	return m.String()
 }
 
-type markdown struct{ strings.Builder }
-
-// block starts a new block with text, unless that is empty.
-func (m *markdown) block(text string) {
-	if text != "" {
-		m.WriteString("\n" + text + "\n")
-	}
+// markdown takes pieces until one does not fit, and counts the rest. No construct
+// needs closing, so the text can end after any piece.
+type markdown struct {
+	strings.Builder
+	limit int
+	full  bool
+	left  []amount
 }
 
-func (m *markdown) header(titles ...string) {
-	m.WriteString("\n")
-	m.row(titles...)
-	m.WriteString(strings.Repeat("|---", len(titles)) + "|\n")
+func (m *markdown) add(text string, is amount) {
+	if m.full = m.full || m.Len()+len(text) > m.limit; !m.full {
+		m.WriteString(text)
+		return
+	}
+	for i := range m.left {
+		if m.left[i].noun == is.noun {
+			m.left[i].n += is.n
+			return
+		}
+	}
+	m.left = append(m.left, is)
 }
 
-func (m *markdown) row(cells ...string) {
-	m.WriteString("| " + strings.Join(cells, " | ") + " |\n")
+// raise starts a part that may go on up to limit.
+func (m *markdown) raise(limit int) { m.limit, m.full = limit, false }
+
+// opening returns what goes before the first item of a list, for the i-th.
+func opening(i int, text string) string {
+	if i > 0 {
+		return ""
+	}
+	return text
 }
 
-func (m *markdown) section(s section) {
-	m.block(fmt.Sprintf("### %s: %s", escape(s.subject), escape(string(s.state))))
-	m.block(paragraph(s.summary))
-	var names []string
-	for _, name := range s.clusters {
-		names = append(names, code(name))
+func block(text string) string {
+	if text == "" {
+		return ""
 	}
-	if len(names) > 0 {
-		m.block("Clusters: " + strings.Join(names, ", "))
-	}
-	for _, note := range s.notes {
-		m.block(paragraph(note))
-	}
-	for _, e := range s.entries {
-		m.entry(e)
-	}
-	m.block(paragraph(s.omitted))
+	return "\n" + text + "\n"
 }
 
-func (m *markdown) entry(e entry) {
-	title := "#### " + code(e.name)
-	if e.action != "" {
-		title += ": " + string(e.action)
-	}
-	m.block(title)
-	m.block(paragraph(e.message))
+func header(titles ...string) string {
+	return "\n" + row(titles...) + strings.Repeat("|---", len(titles)) + "|\n"
+}
 
-	if len(e.findings) > 0 {
-		m.header("Severity", "Rule", "ID", "Finding", "Objects")
-	}
-	for _, f := range e.findings {
-		severity := string(f.Severity)
+func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func (m *markdown) findings(title string, list findingList) {
+	for i, f := range list.items {
+		text := opening(i, block("### "+title))
+		if i == 0 || f.CRD != list.items[i-1].CRD {
+			text += block("#### "+code(f.CRD)) + header("Severity", "Rule", "ID", "Finding", "Where")
+		}
+		severity, message := string(f.Severity), escape(f.fact)
 		if f.blocks() {
 			severity = "**" + severity + "**"
 		}
-		m.row(severity, string(f.Rule), code(f.ID), escape(f.Message), escape(f.affected()))
+		if f.advice != "" {
+			message += "; " + escape(f.advice)
+		}
+		text += row(severity, escape(string(f.Rule)), code(f.ID), message, escape(strings.Join(f.where(), "; ")))
+		m.add(text, amount{1, severityNoun(f.Severity)})
 	}
-	m.block(paragraph(e.omittedFindings))
+	for _, omitted := range list.omitted {
+		m.add(block(paragraph(omitted)), amount{1, "note"})
+	}
+}
 
-	if len(e.changes) > 0 {
-		m.header("Change", "Version", "Field", "Detail")
+func (m *markdown) entry(lead string, e entry) {
+	title := strings.Join(strings.Fields(fmt.Sprint("#### ", code(e.name), ": ", e.action, " ", escape(e.scope()), " ", e.state)), " ")
+	m.add(lead+block(title)+block(paragraph(e.message)), amount{1, "CRD"})
+	for i, c := range e.changes {
+		m.add(opening(i, header("Change", "Version", "Field", "Detail"))+row(string(c.Kind), code(c.Version), code(c.Path), escape(c.Detail)), amount{c.count, "change"})
 	}
-	for _, change := range e.changes {
-		m.row(string(change.Kind), code(change.Version), code(change.Path), escape(change.Detail))
+	for i, rule := range e.rules {
+		m.add(opening(i, header("Conversion", "Changes"))+row(escape(rule.rule), escape(rule.counts())), amount{1, "rule"})
 	}
-	m.block(paragraph(e.omittedChanges))
-
-	if len(e.rules) > 0 {
-		m.header("Conversion", "Changes")
-	}
-	for _, rule := range e.rules {
-		m.row(escape(rule.rule), escape(rule.counts()))
-	}
-
-	var steps []string
 	for i, step := range e.steps {
-		steps = append(steps, fmt.Sprintf("%d. %s", i+1, paragraph(step)))
+		m.add(opening(i, "\n")+fmt.Sprintf("%d. %s\n", i+1, paragraph(step)), amount{1, "step"})
 	}
-	m.block(strings.Join(steps, "\n"))
-}
-
-// GitHub looks for mentions, references and addresses after it has resolved
-// escapes, so those take a zero-width space to break.
-var markup = strings.NewReplacer(
-	"&", "&amp;", "<", "&lt;", ">", "&gt;", "|", "&#124;", "`", "&#96;",
-	`\`, `\\`, "*", `\*`, "_", `\_`, "~", `\~`, "[", `\[`, "]", `\]`, "$", `\$`,
-	"@", "@&#8203;", "#", `\#&#8203;`, "://", ":&#8203;//", "www.", "www&#8203;.",
-)
-
-var issueReference = regexp.MustCompile(`(?i)(gh)(-\d)`)
-
-// escape makes text inert within a line.
-func escape(text string) string {
-	if runes := []rune(text); len(runes) > textLimit {
-		text = string(runes[:textLimit]) + "…"
-	}
-	return issueReference.ReplaceAllString(markup.Replace(terminal.Escape(text)), "$1&#8203;$2")
-}
-
-var listMarker = regexp.MustCompile(`^(\d*)([-+=.)])`)
-
-// paragraph makes text inert at the start of a line too.
-func paragraph(text string) string {
-	return listMarker.ReplaceAllString(escape(strings.TrimSpace(text)), `$1\$2`)
-}
-
-var identifier = regexp.MustCompile(`^[\w./:*\[\]-]{1,1000}$`)
-
-// code sets a name or a path as code, if nothing in it could end the span or a table's cell.
-func code(text string) string {
-	if identifier.MatchString(text) {
-		return "`" + text + "`"
-	}
-	return escape(text)
 }

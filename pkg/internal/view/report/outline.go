@@ -1,14 +1,10 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/compat"
-	"github.com/crdfleet/crdfleet/pkg/crdsync"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
@@ -17,142 +13,99 @@ const statePassed v1alpha1.State = "Passed"
 
 // How much of each list an abridged outline keeps.
 const (
-	keepClusters = 8
-	keepNotes    = 5
-	keepEntries  = 15
-	keepBlockers = 10
-	keepWarnings = 3
-	keepChanges  = 8
+	keepClusters  = 8
+	keepStandings = 6
+	keepNotes     = 8
+	keepEntries   = 15
+	keepBlockers  = 30
+	keepWarnings  = 3
+)
+
+// Changes get the lines that all else leaves of these, which allow for a few on stderr.
+const (
+	passingScreen = 27
+	blockedScreen = 56
 )
 
 // An Outliner is a report that people can read as text or Markdown.
 type Outliner interface {
-	// Outline returns all that the report has to say, the most pressing first.
-	Outline() Outline
+	// Outline returns all that the report has to say to whoever ran the command.
+	Outline(Invocation) Outline
 }
 
-// Outline is the content that text and Markdown have in common.
+// Outline is the content that the forms for people have in common, the most pressing first.
 type Outline struct {
-	title, verdict string
-	sections       []section
-	// spaced puts an empty line after each section of the text.
-	spaced bool
-}
-
-// A section is about one cluster, a group of them, or a release.
-type section struct {
-	subject  string
-	state    v1alpha1.State
-	summary  string
-	clusters []string
-	notes    []string
+	title string
+	// state sums up all else, and verdict says it in a sentence.
+	state     v1alpha1.State
+	verdict   string
+	standings []standing
+	notes     []string
+	blockers  findingList
+	next      []Suggestion
+	// warnings has the waived findings too.
+	warnings findingList
 	entries  []entry
-	// omitted says which entries were left out.
+	// counted sums up the warnings that only repeat a change, if they were left out.
+	counted string
+	// omitted says which entries and changes were left out.
 	omitted string
+
+	// sawObjects says that the findings come from clusters.
+	sawObjects bool
 }
 
-// An entry is about one CRD.
-type entry struct {
-	name     string
-	action   crdsync.Action
-	state    v1alpha1.State
-	message  string
-	findings []finding
-	changes  []compat.Change
-	steps    []string
-	rules    []ruleCount
-	samples  []sample
-	// omittedFindings and omittedChanges say what was left out of each list.
-	omittedFindings, omittedChanges string
-}
-
-// add keeps only the CRDs that there is something to say about: those with
-// blockers, then those with other findings, then the rest.
-func (s *section) add(e entry) {
-	unchanged := e.action == "" || e.action == crdsync.ActionNone
-	settled := e.state == "" || e.state == v1alpha1.StateSynced
-	if unchanged && settled && len(e.findings) == 0 {
-		return
+func (o *Outline) setFindings(clusters []Cluster) {
+	all := listFindings(GroupFindings(clusters), len(clusters))
+	n := len(all.items)
+	if i := slices.IndexFunc(all.items, func(f finding) bool { return !f.blocks() }); i >= 0 {
+		n = i
 	}
-	i, _ := slices.BinarySearchFunc(s.entries, e, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.name, b.name))
-	})
-	s.entries = slices.Insert(s.entries, i, e)
+	o.blockers.items, o.warnings.items = all.items[:n], all.items[n:]
 }
 
-func (e entry) urgency() int {
-	switch {
-	case len(e.findings) == 0:
-		return 2
-	case e.findings[0].blocks():
-		return 0
-	default:
-		return 1
+// tally counts the findings that stop a release, or would have.
+func (o Outline) tally() string {
+	text := excerpt.Count(len(o.blockers.items), "blocker")
+	if len(o.blockers.items) == 0 {
+		text = "no blocker"
 	}
+	if n := count(o.warnings.items, func(f finding) bool { return f.Severity == v1alpha1.SeverityWaived }); n > 0 {
+		text += ", " + excerpt.Count(n, "waived finding")
+	}
+	return text
 }
 
-// Abridged cuts long lists short and shows each diff once, saying so wherever
-// it leaves something out.
-func (o Outline) Abridged() Outline {
-	shown := map[string]bool{}
-	o.sections = slices.Clone(o.sections)
-	for i := range o.sections {
-		s := &o.sections[i]
-		if n := len(s.clusters) - keepClusters; n > 0 {
-			s.clusters = append(slices.Clone(s.clusters[:keepClusters]), fmt.Sprintf("and %d more", n))
-		}
-		if n := len(s.notes) - keepNotes; n > 0 {
-			s.notes = append(slices.Clone(s.notes[:keepNotes]), more(n, "note"))
-		}
-		s.omitted = more(len(s.entries)-keepEntries, "CRD")
-		s.entries = slices.Clone(s.entries[:min(len(s.entries), keepEntries)])
-		for j := range s.entries {
-			s.entries[j].abridgeFindings()
-			s.entries[j].abridgeChanges(shown)
-			s.entries[j].abridgeRules()
+func count[T any](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
+			n++
 		}
 	}
-	return o
-}
-
-func (e *entry) abridgeFindings() {
-	var kept []finding
-	n := map[v1alpha1.Severity]int{}
-	limit := map[v1alpha1.Severity]int{
-		v1alpha1.SeverityBlocker: keepBlockers, v1alpha1.SeverityWaived: len(e.findings), v1alpha1.SeverityWarning: keepWarnings,
-	}
-	for _, f := range e.findings {
-		if n[f.Severity]++; n[f.Severity] <= limit[f.Severity] {
-			kept = append(kept, f)
-		}
-	}
-	var omitted []string
-	for _, severity := range severityOrder {
-		if over := n[severity] - limit[severity]; over > 0 {
-			omitted = append(omitted, excerpt.Count(over, "more "+string(severity)))
-		}
-	}
-	if e.findings = kept; len(omitted) > 0 {
-		e.omittedFindings = "… " + strings.Join(omitted, " and ") + fullHint
-	}
-}
-
-func (e *entry) abridgeChanges(shown map[string]bool) {
-	key := fmt.Sprintf("%q %q", e.name, e.changes)
-	if len(e.changes) > 1 && shown[key] {
-		e.changes, e.omittedChanges = nil, "… the same "+excerpt.Count(len(e.changes), "change")+" as above"
-		return
-	}
-	shown[key] = true
-	e.changes, e.omittedChanges = e.changes[:min(len(e.changes), keepChanges)], more(len(e.changes)-keepChanges, "change")
+	return n
 }
 
 const fullHint = " (--full shows all)"
 
-// more says that n of something were left out, if any were.
-func more(n int, noun string) string {
-	if n <= 0 {
-		return ""
+// more says how many of some things were left out, if any were.
+func more(counts ...amount) string {
+	if text := amounts(counts); text != "" {
+		return "… " + text + fullHint
 	}
-	return "… " + excerpt.Count(n, "more "+noun) + fullHint
+	return ""
+}
+
+type amount struct {
+	n    int
+	noun string
+}
+
+func amounts(counts []amount) string {
+	var parts []string
+	for _, c := range counts {
+		if c.n > 0 {
+			parts = append(parts, excerpt.Count(c.n, "more "+c.noun))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -28,9 +29,14 @@ func text(o report.Outline) string {
 	return page.String()
 }
 
+// invoked gives every command every flag, but for check, which reaches no cluster.
+func invoked(command string, flags ...report.Flag) report.Invocation {
+	return report.Invocation{Program: "crdfleet", Command: command, Flags: flags, Takes: func(command, flag string) bool { return command != "check" || flag != "all-contexts" }}
+}
+
 func wantGolden(t *testing.T, name string, o report.Outline) {
 	t.Helper()
-	for extension, got := range map[string]string{".txt": text(o), ".md": o.Markdown()} {
+	for extension, got := range map[string]string{".txt": text(o), ".md": o.Markdown(), ".github": o.Annotations(nowhere)} {
 		path := filepath.Join("testdata", name+extension)
 		if *update {
 			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
@@ -54,13 +60,13 @@ func upgrade(cluster string, harmed int64) report.Cluster {
 		path := fmt.Sprintf(".spec.field%d", i)
 		crd.Changes = append(crd.Changes, compat.Change{Version: "v1", Path: path, Kind: "removed"})
 		crd.Findings = append(crd.Findings, v1alpha1.Finding{
-			ID: fmt.Sprintf("a%d", i), Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning, Path: path, Message: "v1 drops " + path,
+			ID: fmt.Sprintf("a%d", i), Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning, Version: "v1", Path: path, Message: "v1 drops " + path,
 		})
 	}
 	if harmed > 0 {
 		crd.State, crd.Steps = v1alpha1.StateBlocked, nil
 		crd.Findings = append(crd.Findings, v1alpha1.Finding{
-			ID: "b0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: harmed, Examples: []string{"default/web"},
+			ID: "b0", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Path: ".spec.field0", Objects: harmed, Examples: []string{"default/web"},
 			Message: fmt.Sprintf("%d objects set .spec.field0", harmed),
 		})
 	}
@@ -84,14 +90,14 @@ func largeFleet() report.Plan {
 }
 
 func TestTwoHundredClustersFitOnAScreen(t *testing.T) {
-	wantGolden(t, "grouped", largeFleet().Outline().Abridged())
+	wantGolden(t, "grouped", largeFleet().Outline(invoked("plan", report.Flag{Name: "filename", Value: "my crds"}, report.Flag{Name: "all-contexts", Value: "true", Switch: true})).Abridged())
 }
 
 func TestAnUnabridgedOutlineLeavesNothingOut(t *testing.T) {
-	outline := largeFleet().Outline()
+	outline := largeFleet().Outline(report.Invocation{})
 	outline.Abridged() // It must not change the original.
 	got := text(outline)
-	if strings.Contains(got, "--full") || !strings.Contains(got, "edge-188") || strings.Count(got, ".spec.field9") != 4 {
+	if strings.Contains(got, "--full") || !strings.Contains(got, "edge-188") || strings.Count(got, ".spec.field9") != 2 || !strings.Contains(got, "on prod-0: 40 objects") {
 		t.Errorf("got:\n%s", got)
 	}
 }
@@ -108,7 +114,7 @@ func TestUsersTextIsEscaped(t *testing.T) {
 	wantGolden(t, "escaped", report.NewPlan(report.Result{Digest: "sha256:0123456789abcdef", Clusters: []report.Cluster{
 		report.NewCluster(odd, crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil),
 		report.NewCluster("lab", crdsync.Result{}, errors.New("    1. "+odd)),
-	}}).Outline())
+	}}).Outline(report.Invocation{}))
 }
 
 func TestMarkdownFitsACommentAndKeepsTheBlockers(t *testing.T) {
@@ -120,8 +126,8 @@ func TestMarkdownFitsACommentAndKeepsTheBlockers(t *testing.T) {
 		}
 		check.CRDs = append(check.CRDs, report.CRD{Name: fmt.Sprintf("crd%d", i), Findings: []v1alpha1.Finding{finding}})
 	}
-	got := check.Outline().Markdown()
-	if len(got) > 65_536 || !utf8.ValidString(got) || !strings.Contains(got, "**blocker**") || !strings.Contains(got, "Cut short") {
+	got := check.Outline(report.Invocation{}).Markdown()
+	if len(got) > 65_536 || !utf8.ValidString(got) || !strings.Contains(got, "**blocker**") || !strings.Contains(got, "Left out: 4") {
 		t.Errorf("got %d bytes: %.300s", len(got), got)
 	}
 }
@@ -136,7 +142,7 @@ func TestOneClustersCauseIsNotPassedOffAsTheWholeGroups(t *testing.T) {
 			result.Clusters = append(result.Clusters,
 				report.NewCluster(fmt.Sprint("lab-", i), crdsync.Result{State: v1alpha1.StateBlocked, CRDs: []crdsync.CRDResult{crd}}, nil))
 		}
-		return text(report.NewPlan(result).Outline())
+		return text(report.NewPlan(result).Outline(report.Invocation{}))
 	}
 	if got := outline("forbidden", "forbidden"); !strings.Contains(got, "a0: forbidden") {
 		t.Errorf("with one cause, got:\n%s", got)
@@ -152,14 +158,67 @@ func TestAFailedCRDKeepsItsErrorBesideWarnings(t *testing.T) {
 		Findings: []v1alpha1.Finding{{ID: "a0", Rule: v1alpha1.RuleSchemaChange, Severity: v1alpha1.SeverityWarning}},
 	}
 	cluster := report.NewCluster("lab", crdsync.Result{State: v1alpha1.StateFailed, CRDs: []crdsync.CRDResult{crd}}, nil)
-	if got := text(report.Applied{Result: report.Result{Clusters: []report.Cluster{cluster}}}.Outline()); !strings.Contains(got, crd.Message) {
+	if got := text(report.Applied{Result: report.Result{Clusters: []report.Cluster{cluster}}}.Outline(report.Invocation{})); !strings.Contains(got, crd.Message) {
 		t.Errorf("got:\n%s", got)
 	}
 }
 
 func TestMarkdownRefersToNoIssue(t *testing.T) {
-	got := report.Check{CRDs: []report.CRD{{Name: "a", Findings: []v1alpha1.Finding{{Message: "GH-1 gh-2 Gh-3"}}}}}.Outline().Markdown()
+	got := report.Check{CRDs: []report.CRD{{Name: "a", Findings: []v1alpha1.Finding{{Message: "GH-1 gh-2 Gh-3"}}}}}.Outline(report.Invocation{}).Markdown()
 	if strings.Contains(strings.ToLower(got), "gh-") {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func nowhere(string, v1alpha1.Finding) []report.Place { return nil }
+
+func TestChangesOfOneKindUnderOneFieldAreOneLine(t *testing.T) {
+	crd := report.CRD{Name: "a", Action: crdsync.ActionUpdate}
+	for path, detail := range map[string]string{".spec.tls.ca.name": `a default is added: ""`, ".spec.tls.key.name": `a default is added: "k"`, ".spec.tls.port": "minimum 0 is added"} {
+		crd.Changes = append(crd.Changes, compat.Change{Version: "v1", Path: path, Kind: compat.ChangeChanged, Detail: detail})
+	}
+	slices.SortFunc(crd.Changes, func(a, b compat.Change) int { return strings.Compare(a.Path, b.Path) })
+	got := text(report.Check{CRDs: []report.CRD{crd}}.Outline(report.Invocation{}).Abridged())
+	if !strings.HasSuffix(got, "update a (3 changed)\n  ~ v1 .spec.tls {ca.name, key.name} a default is added\n  ~ v1 .spec.tls.port minimum 0 is added\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestObjectsThatWereNotReadVouchForNoChange(t *testing.T) {
+	cluster := upgrade("eu", 0)
+	cluster.CRDs[0].Findings = append(cluster.CRDs[0].Findings, v1alpha1.Finding{ID: "c0", Rule: v1alpha1.RuleUnverified, Severity: v1alpha1.SeverityBlocker})
+	if got := text(report.NewPlan(report.Result{Clusters: []report.Cluster{cluster}}).Outline(report.Invocation{}).Abridged()); strings.Contains(got, "harmless") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestOfferedCommandsHoldNoCredentials(t *testing.T) {
+	for given, want := range map[string]string{
+		"https://me:hunter2@example.com/a.git//crds?ref=v1&token=hunter2": "'https://example.com/a.git//crds?ref=v1'",
+		"https://example.com/crds.yaml?signature=hunter2":                 "https://example.com/crds.yaml",
+		"helm+https://hunter2@example.com/chart@1.0":                      "helm+https://example.com/chart@1.0",
+		"ssh://git@example.com/a.git?ref=release/1":                       "ssh://git@example.com/a.git?ref=release/1",
+	} {
+		got := text(largeFleet().Outline(invoked("plan", report.Flag{Name: "filename", Value: given})))
+		if strings.Contains(got, "hunter2") || !strings.Contains(got, want) {
+			t.Errorf("%s: got:\n%.2000s", given, got)
+		}
+	}
+}
+
+func TestAnnotationsKeepToGitHubsLimitsAndNameTheRest(t *testing.T) {
+	crd := report.CRD{Name: "a"}
+	for i := range 25 {
+		crd.Findings = append(crd.Findings, v1alpha1.Finding{ID: fmt.Sprint("b", i), Severity: v1alpha1.SeverityBlocker, Message: "100%\n::error::" + strings.Repeat("x", 200*i)})
+	}
+	got := report.Check{CRDs: []report.CRD{crd}}.Outline(report.Invocation{}).Annotations(func(string, v1alpha1.Finding) []report.Place {
+		return []report.Place{{File: "a,b:c%.yaml", Line: 7}, {File: "d.yaml", Line: 1}}
+	})
+	lines := strings.Split(strings.TrimSuffix(got, "\n"), "\n")
+	if len(lines) != 11 || lines[1] != `::error file=a%2Cb%3Ac%25.yaml,line=7,title=blocker  b0 in a::100%25\n::error::` || !strings.HasPrefix(lines[10], "::error title=16 more errors::") {
+		t.Fatalf("got:\n%.1000s", got)
+	}
+	if _, message, _ := strings.Cut(lines[10][2:], "::"); len(strings.NewReplacer("%25", "%", "%0A", "\n").Replace(message)) > 4096 {
+		t.Errorf("got %d bytes", len(message))
 	}
 }

@@ -9,50 +9,100 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
-const entryIndent = "    "
+const entryIndent = "  "
 
 // Describe writes the outline as text.
 func (o Outline) Describe(page *terminal.Page) {
-	for _, s := range o.sections {
-		s.describe(page)
-		if o.spaced {
-			page.Line()
-		}
+	page.Line(stateStyle(o.state).Text(string(o.state)+":"), terminal.Bold.Text(o.verdict))
+	for _, s := range o.standings {
+		page.Line(terminal.Plain.Text("  "+s.subject()+":"), StateText(s.state), terminal.Faint.Text(bracketed(s.summary)))
+		line(page, terminal.Faint, "    ", s.names())
 	}
-	line(page, terminal.Bold, "", o.verdict)
-}
-
-func (s section) describe(page *terminal.Page) {
-	summary := s.summary
-	if summary != "" {
-		summary = "(" + summary + ")"
-	}
-	page.Line(terminal.Bold.Text(s.subject+":"), StateText(s.state), terminal.Faint.Text(summary))
-	line(page, terminal.Faint, "  ", strings.Join(s.clusters, ", "))
-	for _, note := range s.notes {
+	for _, note := range o.notes {
 		line(page, terminal.Plain, "  ", note)
 	}
-	for _, e := range s.entries {
+	blocked := len(o.blockers.items) > 0
+	if o.blockers.describe(page); blocked {
+		DescribeSuggestions(page, o.next)
+	}
+	o.warnings.describe(page)
+	if len(o.entries) > 0 {
+		page.Line()
+	}
+	for _, e := range o.entries {
 		e.describe(page)
 	}
-	line(page, terminal.Faint, "  ", s.omitted)
+	line(page, terminal.Faint, "", o.omitted)
+	line(page, terminal.Plain, "", o.counted)
+	if !blocked {
+		DescribeSuggestions(page, o.next)
+	}
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}
+
+// DescribeSuggestions writes each command on a line of its own, to be copied.
+func DescribeSuggestions(page *terminal.Page, next []Suggestion) {
+	if len(next) > 0 {
+		page.Line()
+	}
+	for _, s := range next {
+		line(page, terminal.Plain, "", s.Purpose+":")
+		line(page, terminal.Bold, "  ", s.Command)
+	}
+}
+
+// DescribeFindings writes findings under their CRDs, with the clusters that have them.
+func DescribeFindings(page *terminal.Page, findings []FleetFinding, full bool) {
+	list := listFindings(findings, 0)
+	if !full {
+		list = list.abridged()
+	}
+	list.describe(page)
+}
+
+func (l findingList) describe(page *terminal.Page) {
+	if len(l.items) > 0 {
+		page.Line()
+	}
+	for i, f := range l.items {
+		if i == 0 || f.CRD != l.items[i-1].CRD {
+			line(page, terminal.Bold, "", f.CRD)
+		}
+		style := terminal.Yellow
+		if f.blocks() {
+			style = terminal.Red
+		}
+		page.Line(style.Text(entryIndent+string(f.Severity)), terminal.Plainf("%s %s: %s", f.Rule, f.ID, f.fact))
+		for _, where := range f.where() {
+			line(page, terminal.Faint, entryIndent+"  ", where)
+		}
+		line(page, terminal.Plain, entryIndent+"  ", f.advice)
+	}
+	for _, omitted := range l.omitted {
+		line(page, terminal.Faint, "", omitted)
+	}
+}
+
+// scope says how large the change is, and where it happens unless that is everywhere.
+func (e entry) scope() string {
+	if e.clusters == nil {
+		return bracketed(e.size)
+	}
+	return strings.TrimSpace(bracketed(e.size) + " on " + nameList(e.clusters, e.brief))
 }
 
 func (e entry) describe(page *terminal.Page) {
-	title, state := "  "+e.name, e.state
-	if e.action != "" {
-		title = fmt.Sprintf("  %-6s %s", e.action, e.name)
-	}
-	if state == v1alpha1.StateSynced || state == v1alpha1.StateOutOfSync {
-		state = "" // the action says as much
-	}
-	page.Line(terminal.Plain.Text(title), StateText(state), terminal.Faint.Text(e.message))
-	describeFindings(page, e.findings)
-	line(page, terminal.Faint, entryIndent, e.omittedFindings)
+	page.Line(terminal.Bold.Text(strings.TrimSpace(fmt.Sprintf("%-6s %s", e.action, e.name))),
+		terminal.Faint.Text(e.scope()), StateText(e.state), terminal.Faint.Text(e.message))
 	for _, change := range e.changes {
-		describeChange(page, change)
+		change.describe(page)
 	}
-	line(page, terminal.Faint, entryIndent, e.omittedChanges)
 	for _, rule := range e.rules {
 		line(page, terminal.Plain, entryIndent, rule.String())
 	}
@@ -64,46 +114,30 @@ func (e entry) describe(page *terminal.Page) {
 	}
 }
 
-func describeChange(page *terminal.Page, change compat.Change) {
+func (c change) describe(page *terminal.Page) {
 	sign, style := "~", terminal.Yellow
-	switch change.Kind {
+	switch c.Kind {
 	case compat.ChangeAdded:
 		sign, style = "+", terminal.Green
 	case compat.ChangeRemoved:
 		sign, style = "-", terminal.Red
 	}
-	page.Line(style.Text(entryIndent+sign), style.Text(locate(change.Version, change.Path)), terminal.Faint.Text(change.Detail))
-}
-
-// DescribeFindings writes the findings of one CRD on one cluster, blockers first.
-func DescribeFindings(page *terminal.Page, findings []v1alpha1.Finding) {
-	describeFindings(page, ownFindings(findings))
-}
-
-func describeFindings(page *terminal.Page, findings []finding) {
-	for _, f := range findings {
-		style := terminal.Yellow
-		if f.blocks() {
-			style = terminal.Red
-		}
-		page.Line(style.Text(entryIndent+string(f.Severity)), terminal.Plain.Text(fmt.Sprintf("%s %s: %s", f.Rule, f.ID, f.Message)))
-		if !f.selfContained() {
-			line(page, terminal.Bold, entryIndent+"  ", f.affected())
-		}
-	}
+	page.Line(style.Text(entryIndent+sign), style.Text(locate(c.Version, c.Path)), terminal.Faint.Text(c.Detail))
 }
 
 // StateText is green when nothing is left to do, red when somebody has to act,
 // and yellow otherwise.
-func StateText(state v1alpha1.State) terminal.Text {
-	style := terminal.Yellow
+func StateText(state v1alpha1.State) terminal.Text { return stateStyle(state).Text(string(state)) }
+
+func stateStyle(state v1alpha1.State) terminal.Style {
 	switch state {
 	case v1alpha1.StateSynced, statePassed:
-		style = terminal.Green
+		return terminal.Green
 	case v1alpha1.StateBlocked, v1alpha1.StateFailed, v1alpha1.StateUnknown:
-		style = terminal.Red
+		return terminal.Red
+	default:
+		return terminal.Yellow
 	}
-	return style.Text(string(state))
 }
 
 // line writes text, unless it is empty.

@@ -4,6 +4,7 @@ package status
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,24 @@ type Report struct {
 	Clusters []clusterStatus `json:"clusters"`
 
 	only string // the set that it is limited to, if any
+
+	reader Reader
+}
+
+// Reader is who the text is for.
+type Reader struct {
+	// Full leaves nothing out.
+	Full bool
+	// Now dates problems by their age too. It is zero for a text that stays on display.
+	Now time.Time
+	// Invocation has the flags for the commands that the text offers.
+	Invocation report.Invocation
+}
+
+// For returns the report as the reader wants its text.
+func (r Report) For(reader Reader) Report {
+	r.reader = reader
+	return r
 }
 
 type setStatus struct {
@@ -31,6 +50,7 @@ type setStatus struct {
 	ready metav1.Condition
 	// cutover is the command that ends a Hold, if a cluster is in one.
 	cutover []string
+	waivers []v1alpha1.Waiver
 }
 
 type clusterStatus struct {
@@ -50,7 +70,7 @@ func New(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string
 		if only == "" || set.Name == only {
 			r.Sets = append(r.Sets, setStatus{
 				Name: set.Name, Generation: set.Generation, Mode: set.Spec.Mode, Suspended: set.Spec.Suspend, CRDSetStatus: set.Status,
-				ready: report.Ready(&set), cutover: rollout.CutoverCommand(&set, &set.Status),
+				ready: report.Ready(&set), cutover: rollout.CutoverCommand(&set, &set.Status), waivers: set.Spec.Waivers,
 			})
 		}
 	}

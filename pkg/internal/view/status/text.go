@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ import (
 // absent fills a cell that has nothing to show.
 const absent = "-"
 
+// keepRows is the largest fleet whose table lists the clusters that are well.
+const keepRows = 20
+
 // Describe writes the report for people.
 func (r Report) Describe(page *terminal.Page) {
 	if r.only != "" && len(r.Sets) == 0 {
@@ -23,17 +27,22 @@ func (r Report) Describe(page *terminal.Page) {
 		return
 	}
 	r.describeDeletions(page)
+	r.describeVerdict(page)
 	r.describeSets(page)
 	r.describeWaves(page)
+	for _, set := range r.Sets {
+		r.describeSet(page, set)
+	}
+	r.describeConnections(page)
+	r.describeGuards(page)
+	r.offerCutovers(page)
+	// The clusters come last, since there may be screens of them.
 	page.Line()
 	if r.only == "" {
 		r.describeClusters(page)
 	} else {
 		r.describeSetOnClusters(page)
 	}
-	r.describeNotes(page)
-	r.describeGuards(page)
-	r.offerCutovers(page)
 }
 
 func (r Report) offerCutovers(page *terminal.Page) {
@@ -79,7 +88,8 @@ func (r Report) describeClusters(page *terminal.Page) {
 		return
 	}
 	var rows [][]terminal.Text
-	for _, cluster := range r.Clusters {
+	clusters, rest := r.listed()
+	for _, cluster := range clusters {
 		synced := absent
 		if len(cluster.Sets) > 0 {
 			synced = cluster.SyncedSets + " synced"
@@ -88,7 +98,7 @@ func (r Report) describeClusters(page *terminal.Page) {
 			cluster.title(), conditionText(cluster.connected), terminal.Plainf("%s", cmp.Or(cluster.KubernetesVersion, absent)), terminal.Plainf("%s", synced), cluster.guardText(),
 		})
 	}
-	page.Table([]string{"CLUSTER", "CONNECTION", "VERSION", "SETS", "GUARD"}, rows)
+	table(page, []string{"CLUSTER", "CONNECTION", "VERSION", "SETS", "GUARD"}, rows, rest)
 }
 
 func (r Report) describeSetOnClusters(page *terminal.Page) {
@@ -101,70 +111,38 @@ func (r Report) describeSetOnClusters(page *terminal.Page) {
 		return
 	}
 	var rows [][]terminal.Text
-	for _, cluster := range r.Clusters {
+	clusters, rest := r.listed()
+	for _, cluster := range clusters {
 		set := cluster.Sets[0]
 		rows = append(rows, []terminal.Text{
 			cluster.title(), report.StateText(set.State), terminal.Plainf("%d/%d synced", set.CRDs.Synced, set.CRDs.Total), terminal.Plainf("%s", cmp.Or(excerpt.Digest(set.Revision), absent)),
 		})
 	}
-	page.Table([]string{"CLUSTER", "STATE", "CRDS", "REVISION"}, rows)
+	table(page, []string{"CLUSTER", "STATE", "CRDS", "REVISION"}, rows, rest)
 }
 
-// describeNotes explains whatever the tables do not show as well. Single CRDs
-// are left to the view of one set.
-func (r Report) describeNotes(page *terminal.Page) {
-	first := true
-	note := func(subject string, state terminal.Text, message string) {
-		if first {
-			page.Line()
-			first = false
-		}
-		if message != "" {
-			message = "(" + message + ")"
-		}
-		page.Line(terminal.Bold.Text(subject+":"), state, terminal.Plainf("%s", message))
+// listed returns the clusters for a table, and counts those of a large fleet that it
+// leaves out because they are connected and synced.
+func (r Report) listed() (clusters []clusterStatus, rest string) {
+	if r.reader.Full || len(r.Clusters) <= keepRows {
+		return r.Clusters, ""
 	}
-
-	for _, set := range r.Sets {
-		if set.ready.Status != metav1.ConditionTrue {
-			note("set "+set.Name, conditionText(set.ready), set.ready.Message)
-		}
+	clusters = slices.DeleteFunc(slices.Clone(r.Clusters), func(c clusterStatus) bool {
+		return c.connected.Status == metav1.ConditionTrue && !c.Suspended &&
+			!slices.ContainsFunc(c.Sets, func(set v1alpha1.SetStatus) bool { return set.State != v1alpha1.StateSynced })
+	})
+	if n := len(r.Clusters) - len(clusters); n > 0 {
+		rest = "… " + excerpt.Count(n, "cluster") + " connected and synced" + fullHint
 	}
-	for _, cluster := range r.Clusters {
-		if cluster.connected.Status != metav1.ConditionTrue {
-			note("cluster "+cluster.Name, conditionText(cluster.connected), cluster.connected.Message)
-			continue // its sets would only repeat it
-		}
-		for _, set := range cluster.Sets {
-			detailed := r.only != "" && len(set.Attention) > 0
-			if set.State != v1alpha1.StateSynced && set.State != v1alpha1.StatePending || detailed {
-				note(set.Name+" on "+cluster.Name, report.StateText(set.State), set.Message)
-			}
-			if detailed {
-				describeAttention(page, set.Attention)
-			}
-		}
-	}
+	return clusters, rest
 }
 
-func describeAttention(page *terminal.Page, crds []v1alpha1.CRDStatus) {
-	for _, crd := range crds {
-		message := crd.Message
-		if len(crd.Findings) > 0 && crd.State == v1alpha1.StateBlocked {
-			message = "" // the findings say it
-		}
-		page.Line(terminal.Plainf("  %s", crd.Name), report.StateText(crd.State), terminal.Faint.Text(message))
-		var progress []string
-		if crd.Stage != "" {
-			progress = append(progress, "stage "+crd.Stage)
-		}
-		if m := crd.Migration; m != nil && m.Total > 0 {
-			progress = append(progress, fmt.Sprintf("%s %d/%d objects", terminal.Bar(m.Done, m.Total), m.Done, m.Total))
-		}
-		if progress != nil {
-			page.Line(terminal.Plainf("    %s", strings.Join(progress, " ")))
-		}
-		report.DescribeFindings(page, crd.Findings)
+func table(page *terminal.Page, header []string, rows [][]terminal.Text, rest string) {
+	if len(rows) > 0 {
+		page.Table(header, rows)
+	}
+	if rest != "" {
+		page.Line(terminal.Faint.Text(rest))
 	}
 }
 
