@@ -114,6 +114,23 @@ func TestApplyWarnsThatTheHubWillUndoIt(t *testing.T) {
 	}
 }
 
+func TestAWaveThatAwaitsApprovalOffersTheCommand(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, sharedHub(t))
+	f.join(east)
+	s := f.publishWith(`"rollout":{"waves":[{"name":"prod","clusterSelector":{},"approval":true}]}`, f.widget())
+	var offered string
+	f.eventually(s.notReady(v1alpha1.ReasonAwaitingApproval), s.status(func(status v1alpha1.CRDSetStatus) error {
+		_, rest, _ := strings.Cut(meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message, "(crdfleet ")
+		offered, _, _ = strings.Cut(rest, ")")
+		return nil
+	}))
+	if result := harness.Run(t, append(strings.Fields(offered), "--kubeconfig", f.cluster.KubeconfigFile)...); result.ExitCode != 0 {
+		t.Fatalf("%q: %v", offered, result)
+	}
+	f.eventually(s.ready())
+}
+
 func TestAWebhookThatKeepsFailingStallsItsSet(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, sharedHub(t))

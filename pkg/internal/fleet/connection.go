@@ -62,7 +62,7 @@ func diagnose(cfg *rest.Config, err error) Connection {
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired && time.Now().After(invalid.Cert.NotAfter):
 		return expired("server's", invalid.Cert)
 	case errors.As(err, &unverified):
-		return Connection{Reason: v1alpha1.ReasonCertificateRejected, Message: "the server's certificate is not trusted: " + steady(unverified.Err)}
+		return Connection{Reason: v1alpha1.ReasonCertificateRejected, Message: "the server's certificate is not trusted: " + steady(unverified.Err) + "; correct the address or the certificate authority in the Secret"}
 	}
 	return Connection{Reason: v1alpha1.ReasonUnreachable, Message: steady(err)}
 }

@@ -33,7 +33,7 @@ func (m *Member) Probe(ctx context.Context) (string, error) {
 	body, _ := result.Raw()
 	var info version.Info
 	if json.Unmarshal(body, &info) != nil || info.GitVersion == "" {
-		return "", errors.New("the address answers, but not as a Kubernetes API server")
+		return "", errors.New("the address answers, but not as a Kubernetes API server; check the kubeconfig's server, and any proxy before it")
 	}
 	m.lastVersion.Store(&info.GitVersion)
 	return info.GitVersion, nil

@@ -86,7 +86,7 @@ func (s *Syncer) preview(ctx context.Context, j *job, step plan.Preview, before 
 }
 
 func unwritten(outcome migrate.Outcome) error {
-	return failure{fmt.Errorf("%s cannot be rewritten (%s)", excerpt.Count(outcome.Failed, "object"), strings.Join(outcome.Examples, "; "))}
+	return failure{fmt.Errorf("%s cannot be rewritten (%s); clear what stands in the way, or delete what is not needed, and it goes on", excerpt.Count(outcome.Failed, "object"), strings.Join(outcome.Examples, "; "))}
 }
 
 // moveReferences goes over the objects of a revision's CRDs. It passes over a kind
@@ -108,7 +108,7 @@ func (m *Member) moveReferences(ctx context.Context, bundle *manifest.Bundle, ow
 		switch {
 		case len(outcome.Losses) > 0:
 			loss := outcome.Losses[0]
-			err = failure{fmt.Errorf("admission would take %s out of %s", loss.Path, strings.Join(loss.Examples, ", "))}
+			err = failure{fmt.Errorf("admission would take %s out of %s; have the mutating webhook or policy leave that field alone", loss.Path, strings.Join(loss.Examples, ", "))}
 		case err == nil && outcome.Failed > 0:
 			err = unwritten(outcome)
 		}

@@ -93,7 +93,7 @@ func (s *summary) clustersVerdict() verdict {
 	case counts.Total == 0:
 		return verdict{reconciling, v1alpha1.ReasonNoClusters, "clusterSelector matches no cluster; compare it with kubectl get managedclusters --show-labels"}
 	case s.rollout.Stalled:
-		return verdict{stalled, s.rollout.Reason, s.rollout.Message + "; " + progress}
+		return verdict{stalled, s.rollout.Reason, s.rollout.Message + s.rolloutAdvice() + "; " + progress}
 	case counts.Synced == counts.Total && s.set.Spec.PinnedRevision != "":
 		return verdict{ready, v1alpha1.ReasonPinned, progress + " at a pinned revision; the source is not followed until crdfleet resume " + s.set.Name}
 	case counts.Synced == counts.Total:
@@ -106,7 +106,7 @@ func (s *summary) clustersVerdict() verdict {
 		}
 		return verdict{stalled, string(problems[0].State), progress}
 	case s.rollout.Reason != "":
-		return verdict{reconciling, s.rollout.Reason, s.rollout.Message + "; " + progress}
+		return verdict{reconciling, s.rollout.Reason, s.rollout.Message + s.rolloutAdvice() + "; " + progress}
 	case !troubled && counts.Migrating > 0:
 		return verdict{reconciling, string(v1alpha1.StateMigrating), progress}
 	case !troubled:
@@ -120,6 +120,19 @@ func (s *summary) clustersVerdict() verdict {
 		return verdict{stalled, string(worst), progress}
 	}
 	return verdict{reconciling, string(worst), progress}
+}
+
+// rolloutAdvice says what gets a rollout going that waits for a person.
+func (s *summary) rolloutAdvice() string {
+	switch s.rollout.Reason {
+	case v1alpha1.ReasonAwaitingApproval:
+		return fmt.Sprintf(" (crdfleet approve %s %s --revision %s)", s.set.Name, s.rollout.Status.Wave, excerpt.Digest(s.rollout.Status.Revision))
+	case v1alpha1.ReasonHalted:
+		return fmt.Sprintf(" (mend what crdfleet status %s shows, or crdfleet rollback %[1]s)", s.set.Name)
+	case v1alpha1.ReasonEmptyWave:
+		return " (correct its clusterSelector, or label a cluster for it)"
+	}
+	return ""
 }
 
 func (s *summary) established(v verdict) metav1.Condition {
