@@ -257,6 +257,11 @@ spec:
                                     type: string
                                   type: array
                                   x-kubernetes-list-type: atomic
+                                examplesVersion:
+                                  description: |-
+                                    ExamplesVersion is an API version that the cluster serves now, and through which
+                                    the examples show what was found.
+                                  type: string
                                 id:
                                   description: |-
                                     ID is the same on every cluster, and changes with the CRD's content, so a

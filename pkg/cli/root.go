@@ -80,6 +80,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 		newSyncCommand(),
 		newUICommand(),
 		newUninstallCommand(),
+		newWaiveCommand(),
 		newVersionCommand(),
 	)
 	nameAfter(root, os.Args[0])

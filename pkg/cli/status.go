@@ -11,10 +11,11 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var (
-		cluster contextFlags
-		output  outputFlag
-		watch   bool
-		full    bool
+		cluster   contextFlags
+		output    outputFlag
+		watch     bool
+		full      bool
+		namespace string
 	)
 	cmd := &cobra.Command{
 		Use:   "status [SET]",
@@ -34,24 +35,28 @@ func newStatusCommand() *cobra.Command {
 				return err
 			}
 			// A watch lists first too: it would retry a mistake for ever.
-			sets, clusters, err := client.Objects(cmd.Context())
+			first, err := client.Snapshot(cmd.Context(), namespace)
 			if err != nil {
 				return err
 			}
-			report := status.New(sets, clusters, only)
+			report := status.New(first.Sets, first.Clusters, only)
 			if only != "" && len(report.Sets) == 0 {
 				return hubclient.NoSetError(only)
 			}
 			reader := status.Reader{Full: full, Invocation: invocationOf(cmd)}
-			if watch {
-				return watchStatus(cmd, client, &output, only, reader)
+			if !watch {
+				reader.Now = time.Now()
+				return output.print(cmd.OutOrStdout(), report.For(reader).WithPulse(first.Pulse))
 			}
-			reader.Now = time.Now()
-			return output.print(cmd.OutOrStdout(), report.For(reader))
+			frames := newFramePrinter(cmd, &output)
+			return client.Watch(cmd.Context(), namespace, first, func(now hubclient.Snapshot) error {
+				return frames.print(status.New(now.Sets, now.Clusters, only).For(reader), now.Pulse)
+			})
 		},
 	}
 	cluster.addOneTo(cmd)
 	output.addTo(cmd)
+	addHubNamespace(cmd, &namespace)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing the status as it changes")
 	cmd.Flags().BoolVar(&full, "full", false, "do not cut long lists short; JSON never does")
 	return cmd

@@ -6,21 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/heartbeat"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/status"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/terminal"
 )
 
-// watchStatus shows the status whenever it changes, until it is interrupted.
-func watchStatus(cmd *cobra.Command, client *hubclient.Client, output *outputFlag, only string, reader status.Reader) error {
-	frames := &framePrinter{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), output: output}
-	if !output.isJSON() {
-		frames.screen = terminal.NewScreen(frames.stdout)
-	}
-	return client.Watch(cmd.Context(), func(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, lost bool) error {
-		return frames.print(status.New(sets, clusters, only).For(reader), lost)
-	})
+// addHubNamespace is for the commands that tell whether a hub is running.
+func addHubNamespace(cmd *cobra.Command, namespace *string) {
+	cmd.Flags().StringVarP(namespace, "namespace", "n", defaultNamespace, "namespace of the hub; needed only if you may not list Leases in all namespaces")
 }
 
 // framePrinter redraws a terminal. Elsewhere it prints each frame that differs
@@ -34,36 +27,41 @@ type framePrinter struct {
 	wasLost bool
 }
 
-func (p *framePrinter) print(report status.Report, lost bool) error {
-	frame, err := p.output.render(p.stdout, report)
+func newFramePrinter(cmd *cobra.Command, output *outputFlag) *framePrinter {
+	p := &framePrinter{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), output: output}
+	if !output.isJSON() {
+		p.screen = terminal.NewScreen(p.stdout)
+	}
+	return p
+}
+
+func (p *framePrinter) print(report status.Report, pulse heartbeat.Pulse) error {
+	frame, err := p.output.render(p.stdout, report.WithPulse(pulse))
 	if err != nil {
 		return err
 	}
-	const warning = "Cannot watch the hub, so this status may be out of date. Reconnecting."
 	if p.screen != nil {
-		page := terminal.NewPage(p.stdout)
-		if lost {
-			page.Line(terminal.Red.Text(warning))
-		}
-		return p.screen.Draw(page.String() + frame)
+		return p.screen.Draw(frame)
 	}
 
-	if lost != p.wasLost {
+	if lost := pulse.State == heartbeat.Unreachable || pulse.State == heartbeat.Refused; lost != p.wasLost {
 		p.wasLost = lost
 		notice := "Reconnected."
 		if lost {
-			notice = warning
+			notice = "Cannot watch the hub, so this status may be out of date."
 		}
 		_, _ = io.WriteString(p.stderr, notice+"\n")
 	}
-	if frame == p.last {
-		return nil
+	// Growing older, or failing in other words, is no news.
+	gist, err := p.output.render(p.stdout, report.WithPulse(heartbeat.Pulse{State: pulse.State}))
+	if err != nil || gist == p.last {
+		return err
 	}
 	separator := ""
 	if p.last != "" && !p.output.isJSON() {
 		separator = "\n--- " + time.Now().Format(time.TimeOnly) + "\n"
 	}
-	p.last = frame
+	p.last = gist
 	_, err = io.WriteString(p.stdout, separator+frame)
 	return err
 }

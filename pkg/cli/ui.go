@@ -2,19 +2,24 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/ui"
 )
 
 func newUICommand() *cobra.Command {
 	var (
-		cluster contextFlags
-		port    uint16
+		cluster   contextFlags
+		port      uint16
+		namespace string
 	)
 	cmd := &cobra.Command{
 		Use:   "ui",
@@ -31,7 +36,8 @@ The address that it prints works once, and lets in only the browser that opens i
 				return err
 			}
 			// A watch would retry a mistake for ever.
-			if _, _, err := client.Objects(cmd.Context()); err != nil {
+			first, err := client.Snapshot(cmd.Context(), namespace)
+			if err != nil {
 				return err
 			}
 			hub, err := describeHub(&cluster)
@@ -47,11 +53,14 @@ The address that it prints works once, and lets in only the browser that opens i
 
 			group, ctx := errgroup.WithContext(cmd.Context())
 			group.Go(func() error { return server.Serve(ctx) })
-			group.Go(func() error { return client.Watch(ctx, server.Show) })
+			group.Go(func() error {
+				return client.Watch(ctx, namespace, first, func(now hubclient.Snapshot) error { return server.Show(now.Sets, now.Clusters, now.Pulse) })
+			})
 			return group.Wait()
 		},
 	}
 	cluster.addOneTo(cmd)
+	addHubNamespace(cmd, &namespace)
 	cmd.Flags().Uint16Var(&port, "port", 8470, "port on 127.0.0.1; 0 takes any that is free")
 	return cmd
 }
@@ -64,8 +73,14 @@ func describeHub(cluster *contextFlags) (ui.Hub, error) {
 		return ui.Hub{}, err
 	}
 	hub := ui.Hub{Context: targets[0].Name}
-	if cluster.kubeconfig != "" {
-		hub.Kubeconfig, err = filepath.Abs(cluster.kubeconfig)
+	if cluster.kubeconfig == "" {
+		return hub, nil
 	}
+	file, err := clientcmd.LoadFromFile(cluster.kubeconfig)
+	if err != nil {
+		return ui.Hub{}, err
+	}
+	hub.Contexts = slices.Collect(maps.Keys(file.Contexts))
+	hub.Kubeconfig, err = filepath.Abs(cluster.kubeconfig)
 	return hub, err
 }

@@ -54,7 +54,7 @@ func (k *Check) addFaults(d doubt, name string, content judge.Object, decoded ju
 				among = &k.faults[at].refused
 			}
 		}
-		among.objects.add(d.from, name)
+		among.objects.add(d, name)
 		for _, f := range faults {
 			among.reasons.add(clip(f.Reason))
 		}

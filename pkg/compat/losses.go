@@ -64,11 +64,11 @@ func (k *Check) addLosses(d doubt, name string, content judge.Object, decoded ju
 		l.beside = l.beside || d.beside
 		switch {
 		case !chosen:
-			l.defaulted.add(d.from, name)
+			l.defaulted.add(d, name)
 		case path.InStatus() && c.before.subresources(d.from).Status != nil:
-			l.reported.add(d.from, name)
+			l.reported.add(d, name)
 		default:
-			l.chosen.add(d.from, name)
+			l.chosen.add(d, name)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -72,19 +73,34 @@ func (t *tally) attach(f v1alpha1.Finding) v1alpha1.Finding {
 type sightings struct {
 	tally
 	byVersion map[string]int64
+	// through has the served version that each of those was read through.
+	through map[string]string
 	// tapped is the version whose objects go to the tap.
 	tapped string
 }
 
-func (s *sightings) add(version, name string) {
+func (s *sightings) add(d doubt, name string) {
 	if s.byVersion == nil {
-		s.byVersion = map[string]int64{}
+		s.byVersion, s.through = map[string]int64{}, map[string]string{}
 	}
+	version := d.from
+	s.through[version] = d.through
 	s.byVersion[version]++
 	if s.examples.add(name); s.tap != nil && version == s.tapped {
 		s.tap(name)
 	}
 	s.count = max(s.count, s.byVersion[version], int64(len(s.examples.first)))
+}
+
+// attach also names the version that saw the most.
+func (s *sightings) attach(f v1alpha1.Finding) v1alpha1.Finding {
+	var most int64
+	for _, version := range slices.Sorted(maps.Keys(s.byVersion)) {
+		if s.byVersion[version] >= most {
+			most, f.ExamplesVersion = s.byVersion[version], s.through[version]
+		}
+	}
+	return s.tally.attach(f)
 }
 
 func objectName(obj metav1.Object) string {

@@ -65,6 +65,6 @@ func run(binary, crds string, keep bool) error {
 		return nil
 	}
 	heading("Done")
-	say("The fleet converged, followed a commit, healed a drift, retired an API version, and took an object through a breaking release and back. To look around it yourself, run: make demo KEEP=1")
+	say("The fleet converged, followed a commit, healed a drift, retired an API version, and took an object through a breaking release and back. To look around it yourself, also in the fleet page that crdfleet ui serves, run: make demo KEEP=1")
 	return d.hub.Stop()
 }

@@ -86,6 +86,7 @@ func (d *demo) invite() {
 	fmt.Println()
 	quote(fmt.Sprintf(`export KUBECONFIG=%s
 export PATH=%s:%s:$PATH
+crdfleet ui    # the fleet page: open the address that it prints
 crdfleet status --watch
 kubectl get crdsets,managedclusters
 kubectl --context %s get crds

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -56,12 +58,14 @@ func TestPage(t *testing.T) {
 	run := func(name string, test func(*testing.T, page)) {
 		t.Run(name, func(t *testing.T) { test(t, page{t: t, ctx: ctx}) })
 	}
-	run("a cell turns Blocked and its commands resolve the finding", testBlockedCell)
+	run("a running hub", testRunningHub)
 	run("text from clusters stays text in the page and in the shell", testHostileText)
 	run("a conversion shows its stage, and the command that cuts over", testConversion)
 	run("a set shows its waves and history with commands that work", testWavesAndHistory)
 	run("a report on another revision or spec is not shown as current", testStaleReports)
 	run("an empty hub and lost connections are shown and outlived", testLostConnections)
+	run("each set is shown as what it is, and findings once", testModesAndGroups)
+	run("label selectors and the menu of labels work, in seven tabs", testSelectors)
 	run("a large fleet is searched and walked by keyboard", testLargeFleet)
 }
 
@@ -74,6 +78,27 @@ func (p page) open(ui *process) {
 	p.t.Helper()
 	p.do(chromedp.Navigate(ui.entry))
 	p.sees("#link", "Live")
+}
+
+// tab opens an address in another tab, which lasts as long as the test.
+func (p page) tab(address string) page {
+	p.t.Helper()
+	ctx, closeTab := chromedp.NewContext(p.ctx)
+	p.t.Cleanup(closeTab)
+	other := page{t: p.t, ctx: ctx}
+	other.do(chromedp.Navigate(address))
+	return other
+}
+
+func (p page) toFront() {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, cdppage.BringToFront, cdp.Empty{})
+	must(p.t, err)
+}
+
+func (p page) reload() {
+	p.t.Helper()
+	p.do(chromedp.Reload())
 }
 
 // press sends keys to whatever has the focus.

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,54 +46,6 @@ func mustPaste(t *testing.T, line string, env ...string) string {
 	return out
 }
 
-func testBlockedCell(t *testing.T, p page) {
-	home, member := hubCluster(t, 0), harness.Shared(t, 1)
-	const namespace = "crdfleet-system"
-	must(t, client.IgnoreAlreadyExists(home.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
-	harness.NewHub(t, home.Access, "--probe-interval=1s")
-	p.open(serve(t, home.Access, 0))
-
-	group := harness.Group(t)
-	before := harness.CRD(group, "Widget", harness.WithField("colour", "string"))
-	source := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "toys"},
-		Data:       map[string]string{"crds.yaml": string(harness.YAML(before))},
-	}
-	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "east", Labels: map[string]string{v1alpha1.LabelCluster: "true"}},
-		Data:       map[string][]byte{"kubeconfig": member.NewUser(t, harness.Everything).Kubeconfig()},
-	}
-	set := newSet("toys")
-	set.Spec.Source.Interval = &metav1.Duration{Duration: time.Second}
-	set.Spec.Waivers = []v1alpha1.Waiver{{ID: "earlier", Reason: "It has to stay."}}
-	for _, object := range []client.Object{source, secret, set} {
-		must(t, home.Client.Create(t.Context(), object))
-	}
-	p.sees(cell("east", "toys"), "Synced")
-	p.sees(cell("", "toys")+" .state", "Synced")
-
-	member.CreateObject(t, before, "teddy", "{colour: brown}")
-	source.Data["crds.yaml"] = string(harness.YAML(harness.CRD(group, "Widget")))
-	must(t, home.Client.Update(t.Context(), source))
-	p.sees(cell("east", "toys"), "Blocked", "DataLoss")
-	p.click(cell("east", "toys"))
-	p.sees("#panel", "toys on east", before.Name, "DataLoss", ".spec.colour", "default/teddy", "crdfleet rollback toys --to")
-
-	contexts := harness.TempFile(t, "contexts", harness.Kubeconfig(map[string]harness.Access{"east": member.Access}))
-	if opened := mustPaste(t, p.command("kubectl edit"), "KUBECONFIG="+contexts, "KUBE_EDITOR=cat"); !strings.Contains(opened, "colour: brown") {
-		t.Errorf("want the example object in the editor, got:\n%s", opened)
-	}
-
-	mustPaste(t, p.command("kubectl patch"))
-	p.sees(cell("east", "toys"), "Synced")
-	p.sees("#details > :first-child", "Synced")
-	kept := set.Spec.Waivers[0]
-	must(t, home.Client.Get(t.Context(), client.ObjectKeyFromObject(set), set))
-	if len(set.Spec.Waivers) != 2 || set.Spec.Waivers[0] != kept {
-		t.Errorf("want a waiver after the earlier one, got %+v", set.Spec.Waivers)
-	}
-}
-
 func blocked(set string, findings ...v1alpha1.Finding) v1alpha1.SetStatus {
 	return entry(set, v1alpha1.StateBlocked, v1alpha1.CRDStatus{Name: "widgets.example.com", State: v1alpha1.StateBlocked, Findings: findings})
 }
@@ -116,14 +66,12 @@ func testHostileText(t *testing.T, p page) {
 		t.Errorf("want one waiver and no command for the odd names, got %q", commands)
 	}
 
-	waive := p.command("kubectl patch")
+	waive := p.command("crdfleet waive")
+	mustPaste(t, waive)
 	mustPaste(t, waive)
 	must(t, s.Client.Get(t.Context(), client.ObjectKeyFromObject(set), set))
 	if diff := cmp.Diff([]v1alpha1.Waiver{{ID: id}}, set.Spec.Waivers); diff != "" {
 		t.Error(diff)
-	}
-	if out, err := paste(t, waive); err == nil {
-		t.Errorf("a command made for a set with no waivers replaced those that it has now:\n%s", out)
 	}
 }
 
@@ -144,7 +92,12 @@ func testConversion(t *testing.T, p page) {
 	p.open(serve(t, s.Access, 0))
 	p.sees(cell("north", "toys"), "Migrating", "Expand 25%")
 
+	p.click(cell("", "toys"))
+	p.sees(".stage", "at stage Expand on north", "1 of 4 objects done", "at stage Hold on east")
+	p.sees("#needs", "AwaitingCutover")
+
 	p.click(cell("west", "toys"))
+	p.sees("#panel-title", "toys on west")
 	p.sees(".finding", "cannot be waived")
 	if commands := p.texts(".command code"); len(commands) != 1 || !strings.HasPrefix(commands[0], "kubectl edit") {
 		t.Errorf("want an edit and no waiver, got %q", commands)
@@ -189,4 +142,9 @@ func testWavesAndHistory(t *testing.T, p page) {
 		t.Errorf("want the new revision approved and the old one pinned, got %v and %q", set.Annotations, set.Spec.PinnedRevision)
 	}
 	p.sees("#panel", "crdfleet resume toys")
+	mustPaste(t, p.command("crdfleet resume"))
+	must(t, s.Client.Get(t.Context(), client.ObjectKeyFromObject(set), set))
+	if set.Spec.PinnedRevision != "" {
+		t.Error("the pin outlasts resume")
+	}
 }

@@ -8,14 +8,17 @@ package ui_test
 import (
 	"bufio"
 	"context"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,11 +60,17 @@ type process struct {
 	// entry is the address that it printed, and url the root of that.
 	entry, url string
 	port       int
+	// key is set by enter.
+	key string
 }
 
 func serve(t *testing.T, access harness.Access, port int) *process {
 	t.Helper()
-	kubeconfig := harness.TempFile(t, "kubeconfig", access.Kubeconfig())
+	return serveFile(t, harness.TempFile(t, "kubeconfig", access.Kubeconfig()), port)
+}
+
+func serveFile(t *testing.T, kubeconfig string, port int) *process {
+	t.Helper()
 	cmd := exec.CommandContext(t.Context(), harness.Binary(t), "ui", "--kubeconfig", kubeconfig, "--port", strconv.Itoa(port))
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
@@ -102,11 +111,28 @@ func newRequest(t *testing.T, method, url string, cookies ...*http.Cookie) *http
 // enter opens the printed address, and returns the cookie that it gives.
 func (p *process) enter(t *testing.T) *http.Cookie {
 	t.Helper()
-	status, cookies := get(t, p.entry)
-	if status != http.StatusSeeOther || len(cookies) != 1 {
-		t.Fatalf("want a redirect and a cookie, got %d and %v", status, cookies)
+	response, err := http.DefaultTransport.RoundTrip(newRequest(t, http.MethodGet, p.entry))
+	must(t, err)
+	must(t, response.Body.Close())
+	cookies := response.Cookies()
+	if response.StatusCode != http.StatusSeeOther || len(cookies) != 1 {
+		t.Fatalf("want a redirect and a cookie, got %s and %v", response.Status, cookies)
 	}
+	p.key = strings.TrimPrefix(response.Header.Get("Location"), "/#key=")
 	return cookies[0]
+}
+
+// ask requests a path as the page does.
+func (p *process) ask(t *testing.T, path string, cookie *http.Cookie) (status int, body string) {
+	t.Helper()
+	request := newRequest(t, http.MethodGet, p.url+path, cookie)
+	request.Header.Set("Crdfleet-Key", p.key)
+	response, err := http.DefaultTransport.RoundTrip(request)
+	must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	content, err := io.ReadAll(response.Body)
+	must(t, err)
+	return response.StatusCode, string(content)
 }
 
 // interrupt requires a clean exit.
@@ -116,7 +142,7 @@ func (p *process) interrupt(t *testing.T) {
 	must(t, p.cmd.Wait())
 }
 
-// A stage is a hub's cluster with no hub, so statuses stay as a test writes them.
+// A stage is a hub's cluster with a hub's Lease but no hub, so statuses stay as a test writes them.
 type stage struct {
 	*harness.Server
 	t *testing.T
@@ -130,6 +156,10 @@ const (
 func newStage(t *testing.T) stage {
 	t.Helper()
 	server := hubCluster(t, 1)
+	must(t, client.IgnoreAlreadyExists(server.Client.Create(t.Context(), &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "crdfleet"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("stage"), LeaseDurationSeconds: new(int32(3600))},
+	})))
 	t.Cleanup(func() {
 		must(t, server.Client.DeleteAllOf(context.Background(), &v1alpha1.CRDSet{}))
 		must(t, server.Client.DeleteAllOf(context.Background(), &v1alpha1.ManagedCluster{}))

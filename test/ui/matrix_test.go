@@ -77,7 +77,7 @@ func testLargeFleet(t *testing.T, p page) {
 
 func testLostConnections(t *testing.T, p page) {
 	s := newStage(t)
-	user := s.NewUser(t, harness.Rule(v1alpha1.GroupVersion.Group, "*", "list", "watch"))
+	user := s.NewUser(t, harness.Rule(v1alpha1.GroupVersion.Group, "*", "list", "watch"), harness.Rule("coordination.k8s.io", "leases", "list"))
 	proxy := harness.NewProxy(t, user.Access)
 	ui := serve(t, proxy.Access, 0)
 	p.open(ui)
@@ -97,8 +97,9 @@ func testLostConnections(t *testing.T, p page) {
 	ui.interrupt(t)
 	p.sees("#banner", "Cannot reach crdfleet ui")
 	must(t, s.Client.Delete(t.Context(), east))
-	// The new address may be opened in any tab, since they share their cookies.
-	evaluate[bool](p, `Boolean(fetch(%q))`, serve(t, proxy.Access, ui.port).entry)
+	// The new address may be opened in any tab, since they share their cookies and storage.
+	p.tab(serve(t, proxy.Access, ui.port).entry).sees("#link", "Live")
+	p.toFront()
 	p.lacks("#banner")
 	p.lacks(cell("east", ""))
 	must(t, s.Client.Delete(t.Context(), west))

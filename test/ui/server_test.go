@@ -1,7 +1,7 @@
 package ui_test
 
 import (
-	"bufio"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -16,7 +16,7 @@ func TestOnlyTheFirstToOpenThePrintedAddressIsServed(t *testing.T) {
 	s := newStage(t)
 	s.set("toys", v1alpha1.CRDSetStatus{})
 	ui, other := serve(t, s.Access, 0), serve(t, s.Access, 0)
-	paths := []string{"/", "/main.js", "/api/events", "/api/details?set=toys"}
+	paths := []string{"/", "/main.js", "/api/fleet", "/api/details?set=toys"}
 	wantRefused := func(who string, cookies ...*http.Cookie) {
 		t.Helper()
 		for _, path := range append(paths, "/?token=", "/?token=guess", strings.TrimPrefix(other.entry, other.url)) {
@@ -33,11 +33,19 @@ func TestOnlyTheFirstToOpenThePrintedAddressIsServed(t *testing.T) {
 	}
 	for _, path := range paths {
 		harness.Eventually(t, func() error {
-			if status, _ := get(t, ui.url+path, cookie); status != http.StatusOK {
+			if status, _ := ui.ask(t, path, cookie); status != http.StatusOK {
 				return fmt.Errorf("the user got %d for %s", status, path)
 			}
 			return nil
 		})
+	}
+	for _, path := range paths[2:] {
+		if status, _ := get(t, ui.url+path, cookie); status != http.StatusUnauthorized {
+			t.Errorf("the cookie alone, which browsers send to other ports too, got %d for %s", status, path)
+		}
+	}
+	if _, body := ui.ask(t, strings.TrimPrefix(ui.entry, ui.url), cookie); strings.Contains(body, ui.key) {
+		t.Error("the key was given out twice")
 	}
 	if status, _ := get(t, ui.entry, cookie); status != http.StatusSeeOther {
 		t.Errorf("the user got %d for opening the address again", status)
@@ -64,15 +72,16 @@ func TestOnlyThePageItselfMayReadAndNobodyMayWrite(t *testing.T) {
 		{"GET", "/", "Host", "localhost:9000", http.StatusOK},
 		{"GET", "/", "Host", "[::1]:9000", http.StatusOK},
 		{"GET", "/", "Host", "other.test", http.StatusForbidden},
-		{"GET", "/api/events", "Host", "localhost.other.test:9000", http.StatusForbidden},
+		{"GET", "/api/fleet", "Host", "localhost.other.test:9000", http.StatusForbidden},
 		{"GET", "/", "Sec-Fetch-Site", "cross-site", http.StatusOK},
-		{"GET", "/api/events", "Sec-Fetch-Site", "same-origin", http.StatusOK},
-		{"GET", "/api/events", "Sec-Fetch-Site", "same-site", http.StatusForbidden},
-		{"GET", "/api/events", "Origin", "http://127.0.0.1:1", http.StatusForbidden},
+		{"GET", "/api/fleet", "Sec-Fetch-Site", "same-origin", http.StatusOK},
+		{"GET", "/api/fleet", "Sec-Fetch-Site", "same-site", http.StatusForbidden},
+		{"GET", "/api/fleet", "Origin", "http://127.0.0.1:1", http.StatusForbidden},
 		{"GET", "/api/details?set=none", "Origin", ui.url, http.StatusNotFound},
 		{"POST", "/api/details", "Origin", ui.url, http.StatusMethodNotAllowed},
 	} {
 		request := newRequest(t, test.method, ui.url+test.path, cookie)
+		request.Header.Set("Crdfleet-Key", ui.key)
 		request.Header.Set(test.header, test.value)
 		request.Host = request.Header.Get("Host")
 		response, err := http.DefaultClient.Do(request)
@@ -84,29 +93,33 @@ func TestOnlyThePageItselfMayReadAndNobodyMayWrite(t *testing.T) {
 	}
 }
 
-func TestLaterEventsCarryOnlyWhatChanged(t *testing.T) {
+func TestLaterAnswersCarryOnlyWhatChanged(t *testing.T) {
 	s := newStage(t)
 	s.set("toys", v1alpha1.CRDSetStatus{})
 	s.cluster("east", nil)
 	ui := serve(t, s.Access, 0)
-	request := newRequest(t, http.MethodGet, ui.url+"/api/events", ui.enter(t))
-	response, err := (&http.Client{Timeout: harness.Timeout}).Do(request)
-	must(t, err)
-	defer func() { _ = response.Body.Close() }()
-
-	events := bufio.NewScanner(response.Body)
-	if !events.Scan() || !strings.Contains(events.Text(), `"east"`) {
-		t.Fatalf("want every cluster in the first event, got %q", events.Text())
+	cookie := ui.enter(t)
+	var update struct {
+		Frame    int64
+		Clusters map[string]struct{ Version string }
 	}
+	await := func(cluster string) {
+		harness.Eventually(t, func() error {
+			_, body := ui.ask(t, fmt.Sprint("/api/fleet?after=", update.Frame), cookie)
+			clear(update.Clusters)
+			must(t, json.Unmarshal([]byte(body), &update))
+			if _, again := update.Clusters["east"]; again && cluster != "east" {
+				t.Errorf("a cluster that has not changed was sent again: %s", body)
+			}
+			if _, sent := update.Clusters[cluster]; !sent {
+				return fmt.Errorf("want %s, got %s", cluster, body)
+			}
+			return nil
+		})
+	}
+	await("east")
 	s.cluster("west", nil)
-	for !strings.Contains(events.Text(), `"west"`) {
-		if !events.Scan() {
-			t.Fatalf("the stream ended before the new cluster came: %v", events.Err())
-		}
-		if strings.Contains(events.Text(), `"east"`) {
-			t.Errorf("a cluster that has not changed was sent again: %s", events.Text())
-		}
-	}
+	await("west")
 }
 
 func TestATakenPortIsExplained(t *testing.T) {

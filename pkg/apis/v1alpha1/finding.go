@@ -74,6 +74,10 @@ type Finding struct {
 	// +optional
 	// +listType=atomic
 	Examples []string `json:"examples,omitempty"`
+	// ExamplesVersion is an API version that the cluster serves now, and through which
+	// the examples show what was found.
+	// +optional
+	ExamplesVersion string `json:"examplesVersion,omitempty"`
 	// Message says what is at risk and what to do about it.
 	Message string `json:"message"`
 }

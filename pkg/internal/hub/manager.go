@@ -11,14 +11,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	clientmetrics "k8s.io/client-go/tools/metrics"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hub/heartbeat"
 )
 
 // A standby looks at the Lease up to 2.2 retry periods apart, so it takes over
@@ -26,8 +29,8 @@ import (
 // has to stop before anyone else may begin, and hears of it only after client-go
 // has tried to release the Lease, which hangs for up to half the deadline more.
 const (
-	leaseName     = "crdfleet"
-	leaseDuration = 12 * time.Second
+	leaseName     = heartbeat.Elected
+	leaseDuration = heartbeat.Duration
 	renewDeadline = 6 * time.Second
 	retryPeriod   = 1500 * time.Millisecond
 )
@@ -36,7 +39,7 @@ const shardLeasePrefix = leaseName + "-shard-"
 
 // IsLease reports whether a Lease of that name is a hub's or a shard's.
 func IsLease(name string) bool {
-	return name == leaseName || strings.HasPrefix(name, shardLeasePrefix)
+	return name == leaseName || name == heartbeat.Unelected || strings.HasPrefix(name, shardLeasePrefix)
 }
 
 func newManager(ctx context.Context, cfg *rest.Config, opts Options) (ctrl.Manager, error) {
@@ -95,7 +98,22 @@ func newManager(ctx context.Context, cfg *rest.Config, opts Options) (ctrl.Manag
 		}
 		return nil
 	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced))
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced), addHeartbeat(mgr, opts))
+}
+
+// addHeartbeat gives a Lease to a hub that is not elected to one.
+func addHeartbeat(mgr ctrl.Manager, opts Options) error {
+	if opts.LeaderElect || opts.Shard != "" {
+		return nil
+	}
+	api, err := coordinationclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		heartbeat.Keep(ctx, api.Leases(opts.Namespace), ctrl.Log)
+		return nil
+	}))
 }
 
 type uncounted struct{}

@@ -16,7 +16,7 @@ const writerConfigMap = "crdfleet-writer"
 // Writer has the name that a hub stamps on CRDs, by which hubs tell each other apart.
 //
 // The name comes from the UID of an empty ConfigMap. Nothing else that every hub may
-// read lasts as long: its own CRDs may be closed to it, and it may hold no Lease.
+// read lasts as long: its own CRDs may be closed to it, and Leases come and go.
 // A hub that is restored from a backup gets a new UID, and so is not taken for the original.
 type Writer struct {
 	// Live is not cached.

@@ -16,6 +16,7 @@ import (
 // Report holds the statuses of the hub's objects, sorted by name. Its JSON
 // form is a contract with scripts.
 type Report struct {
+	Hub      hubStatus       `json:"hub,omitzero"`
 	Sets     []setStatus     `json:"sets"`
 	Clusters []clusterStatus `json:"clusters"`
 

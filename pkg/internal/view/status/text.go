@@ -22,6 +22,7 @@ const keepRows = 20
 
 // Describe writes the report for people.
 func (r Report) Describe(page *terminal.Page) {
+	r.Hub.describe(page)
 	if r.only != "" && len(r.Sets) == 0 {
 		page.Line(terminal.Plainf("The set %s has been deleted.", r.only))
 		return

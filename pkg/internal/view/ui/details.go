@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +22,9 @@ type details struct {
 	// Since is when the state last changed.
 	Since    *metav1.Time          `json:"since,omitempty"`
 	Facts    []fact                `json:"facts,omitempty"`
+	Alerts   []alert               `json:"alerts,omitempty"`
+	Findings []findingDetails      `json:"findings,omitempty"`
+	Stages   []stageDetails        `json:"stages,omitempty"`
 	CRDs     []crdDetails          `json:"crds,omitempty"`
 	Remedies []remedy              `json:"remedies,omitempty"`
 	Waves    []v1alpha1.WaveStatus `json:"waves,omitempty"`
@@ -37,12 +42,6 @@ type crdDetails struct {
 	Message   string                      `json:"message,omitempty"`
 	Stage     string                      `json:"stage,omitempty"`
 	Migration *v1alpha1.MigrationProgress `json:"migration,omitempty"`
-	Findings  []findingDetails            `json:"findings,omitempty"`
-}
-
-type findingDetails struct {
-	v1alpha1.Finding
-	Remedies []remedy `json:"remedies,omitempty"`
 }
 
 type historyDetails struct {
@@ -59,9 +58,9 @@ func (f *frame) details(hub Hub, clusterName, setName string) *details {
 	case hasCluster && hasSet:
 		return cellDetails(hub, s, cluster)
 	case hasCluster && setName == "":
-		return clusterDetails(cluster)
+		return clusterDetails(hub, cluster)
 	case hasSet && clusterName == "":
-		return setDetails(hub, s)
+		return setDetails(hub, s, f.reportsOn(s))
 	}
 	return nil
 }
@@ -72,9 +71,12 @@ func (d *details) add(name, value string) {
 	}
 }
 
-func clusterDetails(cluster *v1alpha1.ManagedCluster) *details {
+func clusterDetails(hub Hub, cluster *v1alpha1.ManagedCluster) *details {
 	link := report.Connected(cluster)
-	d := &details{State: link.Reason, Message: link.Message}
+	d := &details{State: link.Reason, Message: link.Message, Alerts: slices.Concat(hub.deletions(cluster, ""), hub.guardAlerts(cluster))}
+	if guarded := guardOf(cluster); guarded != nil {
+		d.add("Guard", guarded.Reason)
+	}
 	d.add("Kubernetes", cluster.Status.KubernetesVersion)
 	d.add("Labels", strings.ReplaceAll(labels.Set(cluster.Labels).String(), ",", "\n"))
 	d.add("Secret", path.Join(cluster.Spec.SecretRef.Namespace, cluster.Spec.SecretRef.Name))
@@ -84,15 +86,21 @@ func clusterDetails(cluster *v1alpha1.ManagedCluster) *details {
 	return d
 }
 
-func setDetails(hub Hub, s set) *details {
+func setDetails(hub Hub, s set, reports map[string]v1alpha1.SetStatus) *details {
 	ready := report.Ready(s.CRDSet)
 	d := &details{State: ready.Reason, Message: ready.Message, Waves: s.waves(), Remedies: hub.forSet(s)}
+	d.Findings, d.Stages = hub.findings(s, reports), stages(reports)
+	if d.Remedies == nil && len(d.Findings) > 0 && d.Findings[0].Severity == v1alpha1.SeverityBlocker {
+		d.Remedies = hub.retreat(s)
+	}
+	for _, m := range s.modes() {
+		d.add(string(m), modeMeanings[m])
+	}
 	if revision := s.Status.Revision; revision != nil {
 		d.add("Revision", excerpt.Digest(revision.Digest))
 		d.add("Origin", revision.Origin)
 		d.add("CRDs", fmt.Sprint(s.Status.CRDs))
 	}
-	d.add("Mode", string(s.Spec.Mode))
 	for i, entry := range s.Status.History {
 		d.History = append(d.History, historyDetails{HistoryEntry: entry})
 		if i > 0 {
@@ -107,7 +115,7 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 	if !ok {
 		return &details{State: "NotSelected", Message: "The set's clusterSelector does not select this cluster."}
 	}
-	d := &details{State: string(c.State)}
+	d := &details{State: string(c.State), Alerts: hub.deletions(cluster, s.Name)}
 	entry := cluster.Status.Set(s.Name)
 	if c.Stale {
 		// The findings of another revision or spec would offer waivers that do nothing.
@@ -119,7 +127,10 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 			d.Message, d.Waves, d.Remedies = "The cluster waits for its turn to get the set's revision.", s.waves(), hub.forSet(s)
 		}
 		if revision := s.Status.Revision; revision != nil {
-			d.add("Wanted", excerpt.Digest(revision.Digest))
+			d.add("Wanted", s.describe(revision.Digest))
+		}
+		if entry != nil {
+			d.add("Last had", s.describe(entry.AppliedRevision))
 		}
 		if entry != nil && entry.Revision != "" {
 			d.add("Earlier report", fmt.Sprintf("%s at %s", entry.State, excerpt.Digest(entry.Revision)))
@@ -131,13 +142,23 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 	}
 
 	d.Message, d.Since = entry.Message, entry.LastProgressTime
-	d.add("Revision", excerpt.Digest(entry.Revision))
-	if entry.AppliedRevision != entry.Revision {
-		d.add("Applied", excerpt.Digest(entry.AppliedRevision))
+	if entry.AppliedRevision == entry.Revision {
+		d.add("Revision", s.describe(entry.Revision))
+		d.add("CRDs", fmt.Sprintf("%d of %d synced, %d served", entry.CRDs.Synced, entry.CRDs.Total, entry.CRDs.Established))
+	} else {
+		d.add("Wanted", s.describe(entry.Revision))
+		d.add("Serves", cmp.Or(s.describe(entry.AppliedRevision), "whatever it had before this set"))
+		d.add("CRDs", fmt.Sprintf("%d of %d as wanted", entry.CRDs.Synced, entry.CRDs.Total))
 	}
-	d.add("CRDs", fmt.Sprintf("%d of %d synced, %d served", entry.CRDs.Synced, entry.CRDs.Total, entry.CRDs.Established))
+	for _, m := range s.modes() {
+		d.add(string(m), modeMeanings[m])
+	}
+	d.Findings = hub.findings(s, map[string]v1alpha1.SetStatus{cluster.Name: *entry})
 	for _, crd := range entry.Attention {
-		d.CRDs = append(d.CRDs, newCRDDetails(hub, s, cluster.Name, crd))
+		// Its findings say all about a CRD that is blocked or in sync.
+		if len(crd.Findings) == 0 || crd.Stage != "" || crd.State != v1alpha1.StateBlocked && crd.State != v1alpha1.StateSynced {
+			d.CRDs = append(d.CRDs, crdDetails{Name: crd.Name, State: crd.State, Message: crd.Message, Stage: crd.Stage, Migration: crd.Migration})
+		}
 	}
 	if c.Rule != "" {
 		d.Message = "" // The findings say it.
@@ -146,17 +167,6 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 		d.Remedies = hub.retreat(s)
 	} else if entry.State != v1alpha1.StateSynced {
 		d.Remedies = hub.forSet(s)
-	}
-	return d
-}
-
-func newCRDDetails(hub Hub, s set, cluster string, crd v1alpha1.CRDStatus) crdDetails {
-	d := crdDetails{Name: crd.Name, State: crd.State, Message: crd.Message, Stage: crd.Stage, Migration: crd.Migration}
-	for _, finding := range crd.Findings {
-		d.Findings = append(d.Findings, findingDetails{Finding: finding, Remedies: hub.forFinding(s, cluster, crd.Name, finding)})
-	}
-	if len(d.Findings) > 0 && crd.State == v1alpha1.StateBlocked {
-		d.Message = ""
 	}
 	return d
 }

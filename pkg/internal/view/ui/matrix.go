@@ -2,6 +2,8 @@ package ui
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,13 +15,18 @@ import (
 
 // setRow heads a column of the matrix.
 type setRow struct {
-	// Version tells the page when open details may have changed.
+	// Version makes the row change with its object, so that the page reads open details again.
 	Version  string                `json:"version"`
 	Ready    condition             `json:"ready"`
 	Revision *v1alpha1.Revision    `json:"revision,omitempty"`
 	Waves    []v1alpha1.WaveStatus `json:"waves,omitempty"`
 	// Rolling is true while a wave has yet to pass.
 	Rolling bool `json:"rolling,omitempty"`
+	// Origin is that of the revision.
+	Origin string `json:"origin,omitempty"`
+	// Modes are the ways in which the set does not simply enforce its source.
+	Modes []mode `json:"modes,omitempty"`
+	Needs []need `json:"needs,omitempty"`
 }
 
 type clusterRow struct {
@@ -29,6 +36,7 @@ type clusterRow struct {
 	Connection string            `json:"connection"`
 	Suspended  bool              `json:"suspended,omitempty"`
 	Cells      map[string]cell   `json:"cells"`
+	Needs      []need            `json:"needs,omitempty"`
 }
 
 // cell is one set on one cluster.
@@ -44,6 +52,10 @@ type cell struct {
 	Stage string `json:"stage,omitempty"`
 	// Percent is how far migrations and conversions have come.
 	Percent int64 `json:"percent,omitempty"`
+	// Origin is that of the revision which the cluster has.
+	Origin string `json:"origin,omitempty"`
+	// Unenforced means that nothing would repair the cluster.
+	Unenforced bool `json:"unenforced,omitempty"`
 }
 
 type condition struct {
@@ -56,9 +68,15 @@ func newClusterRow(cluster *v1alpha1.ManagedCluster, sets map[string]set) cluste
 		Version: cluster.ResourceVersion, Labels: cluster.Labels, Kubernetes: cluster.Status.KubernetesVersion,
 		Connection: report.Connected(cluster).Reason, Suspended: cluster.Spec.Suspend, Cells: map[string]cell{},
 	}
-	for name, s := range sets {
+	row.Needs = clusterNeeds(cluster)
+	for _, name := range slices.Sorted(maps.Keys(sets)) {
+		s := sets[name]
 		if c, ok := s.cell(cluster); ok {
-			row.Cells[name] = c
+			if entry := cluster.Status.Set(name); entry != nil {
+				c.Origin = s.label(entry.AppliedRevision)
+			}
+			c.Unenforced = cluster.Spec.Suspend || s.Spec.Suspend || s.Spec.Mode == v1alpha1.ModeObserve
+			row.Cells[name], row.Needs = c, append(row.Needs, s.cellNeeds(cluster, c)...)
 		}
 	}
 	return row
@@ -77,10 +95,14 @@ func newSet(object *v1alpha1.CRDSet) set {
 
 func (s set) row() setRow {
 	ready := report.Ready(s.CRDSet)
-	return setRow{
+	row := setRow{
 		Version: s.ResourceVersion, Ready: condition{Reason: ready.Reason, Message: ready.Message}, Revision: s.Status.Revision,
-		Waves: s.waves(), Rolling: s.Status.Rollout != nil && s.Status.Rollout.Wave != "",
+		Waves: s.waves(), Rolling: s.Status.Rollout != nil && s.Status.Rollout.Wave != "", Modes: s.modes(), Needs: s.needs(),
 	}
+	if row.Revision != nil {
+		row.Origin = s.label(row.Revision.Digest)
+	}
+	return row
 }
 
 func (s set) waves() []v1alpha1.WaveStatus { return report.Waves(s.Status.Rollout) }

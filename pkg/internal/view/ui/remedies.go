@@ -1,12 +1,8 @@
 package ui
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -15,6 +11,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/revision"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 // remedy is one way forward, with the commands that take it, if any do.
@@ -43,7 +40,7 @@ var advice = map[v1alpha1.Rule]string{
 	v1alpha1.RuleConflict:           "This cannot be waived. Leave the CRD to one owner, or change the name that collides.",
 }
 
-func (h Hub) forFinding(s set, cluster, crd string, finding v1alpha1.Finding) (remedies []remedy) {
+func (h Hub) forFinding(s set, finding report.FleetFinding) (remedies []remedy) {
 	if finding.Severity == v1alpha1.SeverityWaived {
 		return nil
 	}
@@ -51,11 +48,13 @@ func (h Hub) forFinding(s set, cluster, crd string, finding v1alpha1.Finding) (r
 	if advised {
 		remedies = append(remedies, remedy{Advice: text})
 	}
-	if edits := editExamples(cluster, crd, finding); len(edits) > 0 && (!advised || mendable[finding.Rule]) {
-		remedies = append(remedies, remedy{Advice: "Mend the objects, using your context for this member. The hub checks again by itself.", Commands: edits})
+	if first := finding.Clusters[0]; !advised || mendable[finding.Rule] {
+		if edits := h.editExamples(first.Cluster, finding.CRD, first.Finding); len(edits) > 0 {
+			remedies = append(remedies, remedy{Advice: "Mend the objects on " + first.Cluster + ". The hub checks again by itself.", Commands: edits})
+		}
 	}
-	waived := compat.Decide([]v1alpha1.Finding{finding}, v1alpha1.UpgradeSafe, []v1alpha1.Waiver{{ID: finding.ID}})
-	if waived[0].Severity == v1alpha1.SeverityWaived {
+	waived := compat.Decide([]v1alpha1.Finding{finding.Finding}, v1alpha1.UpgradeSafe, []v1alpha1.Waiver{{ID: finding.ID}})
+	if waived[0].Severity == v1alpha1.SeverityWaived && !strings.HasPrefix(finding.ID, "-") {
 		text := "Or accept the risk, on every cluster of the set."
 		if finding.Rule == v1alpha1.RuleDataLoss {
 			text = "Or let the field go, on every cluster of the set. Its values are saved in each object's annotation " + v1alpha1.AnnotationSaved + "."
@@ -63,17 +62,17 @@ func (h Hub) forFinding(s set, cluster, crd string, finding v1alpha1.Finding) (r
 				text = "Or accept that the data is lost, on every cluster of the set."
 			}
 		}
-		remedies = append(remedies, remedy{Advice: text, Commands: []string{h.waive(s, finding.ID)}})
+		remedies = append(remedies, remedy{Advice: text, Commands: []string{h.command("crdfleet", "waive", s.Name, finding.ID)}})
 	}
 	return remedies
 }
 
 // editExamples returns a command for each namespace. What is not a plain name
 // is left out, since kubectl could take it for a flag however it is quoted.
-func editExamples(cluster, crd string, finding v1alpha1.Finding) (commands []string) {
+func (h Hub) editExamples(cluster, crd string, finding v1alpha1.Finding) (commands []string) {
 	resource := crd
-	if finding.Version != "" {
-		resource = strings.Replace(crd, ".", "."+finding.Version+".", 1)
+	if finding.ExamplesVersion != "" { // Version may be one that only the revision has.
+		resource = strings.Replace(crd, ".", "."+finding.ExamplesVersion+".", 1)
 	}
 	var namespaces []string
 	names := map[string][]string{}
@@ -95,51 +94,46 @@ func editExamples(cluster, crd string, finding v1alpha1.Finding) (commands []str
 		if namespace != "" {
 			words = append(words, "-n", namespace)
 		}
-		commands = append(commands, shellLine(append(words, "--context", cluster)))
+		commands = append(commands, h.memberCommand(cluster, words...))
 	}
 	return commands
 }
 
 func isName(text string) bool { return len(validation.IsDNS1123Subdomain(text)) == 0 }
 
-// waive adds to the set's waivers. A JSON patch can append only to a list that
-// exists, so the one that makes the list fails if the set has changed since.
-func (h Hub) waive(s set, id string) string {
-	waiver, _ := json.Marshal(v1alpha1.Waiver{ID: id}) // Strings always encode.
-	patch := fmt.Sprintf(`[{"op":"add","path":"/spec/waivers/-","value":%s}]`, waiver)
-	if len(s.Spec.Waivers) == 0 {
-		patch = fmt.Sprintf(`[{"op":"test","path":"/metadata/generation","value":%d},{"op":"add","path":"/spec/waivers","value":[%s]}]`, s.Generation, waiver)
-	}
-	return h.command("kubectl", "patch", "crdset", s.Name, "--type=json", "-p", patch)
-}
-
-// forSet returns what would get a set moving.
+// forSet returns what would get a set moving. Ending a pin comes last, since it
+// brings back what a rollback took away.
 func (h Hub) forSet(s set) (remedies []remedy) {
 	resume := []string{h.command("crdfleet", "resume", s.Name)}
 	if s.Spec.Suspend {
 		remedies = append(remedies, remedy{Advice: "The set is suspended. To go on:", Commands: resume})
-	} else if s.Spec.PinnedRevision != "" {
-		remedies = append(remedies, remedy{Advice: "The set is pinned. To follow its source again:", Commands: resume})
 	}
 	if words := rollout.CutoverCommand(s.CRDSet, &s.Status); words != nil {
 		remedies = append(remedies, remedy{Advice: "Once nothing needs the old fields, cut over, on every cluster of the set.", Commands: []string{h.command(words...)}})
+	}
+	what := "this revision"
+	if s.rollingBack() {
+		what = "the rollback"
 	}
 	for _, wave := range s.waves() {
 		switch wave.State {
 		case v1alpha1.WaveAwaitingApproval:
 			approve := h.command("crdfleet", "approve", s.Name, wave.Name, "--revision", excerpt.Digest(s.Status.Rollout.Revision))
-			remedies = append(remedies, remedy{Advice: "Let this revision into wave " + wave.Name + ".", Commands: []string{approve}})
+			remedies = append(remedies, remedy{Advice: "Let " + what + " into wave " + wave.Name + ".", Commands: []string{approve}})
 		case v1alpha1.WaveHalted:
 			remedies = append(remedies, h.retreat(s)...)
 		}
+	}
+	if s.Spec.PinnedRevision != "" && !s.Spec.Suspend {
+		remedies = append(remedies, remedy{Advice: "The set is pinned. Once its source is right, follow that again:", Commands: resume})
 	}
 	return remedies
 }
 
 // retreat offers the last earlier revision that reached every cluster.
 func (h Hub) retreat(s set) []remedy {
-	entry, found := revision.LastGood(s.Status.History)
-	if !found {
+	entry, err := revision.Before(s.Status.History, s.Spec.PinnedRevision)
+	if err != nil || entry.Outcome != v1alpha1.OutcomeSynced {
 		return nil
 	}
 	return []remedy{{
@@ -150,33 +144,4 @@ func (h Hub) retreat(s set) []remedy {
 
 func (h Hub) rollback(s set, to v1alpha1.HistoryEntry) string {
 	return h.command("crdfleet", "rollback", s.Name, "--to", excerpt.Digest(to.Digest))
-}
-
-// command aims a command at the hub.
-func (h Hub) command(words ...string) string {
-	words = slices.Concat(words, []string{"--context", h.Context})
-	if h.Kubeconfig != "" {
-		words = append(words, "--kubeconfig", h.Kubeconfig)
-	}
-	return shellLine(words)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@-][\w./:@=-]*$`)
-
-// shellLine quotes words for a POSIX shell. Control characters are replaced,
-// since a terminal acts on them before the shell sees any quote.
-func shellLine(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return unicode.ReplacementChar
-		}, word)
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

@@ -1,8 +1,8 @@
 // Package ui serves a live, read-only page of a hub's sets and clusters.
 //
-// The page gets a compact row for each set and cluster as server-sent events,
-// and asks for details when they are opened. The package has no client of its
-// own: it shows what it is given.
+// The page polls for a compact row for each set and cluster that has changed, and
+// asks for details when they are opened. The package has no client of its own: it
+// shows what it is given.
 package ui
 
 import (
@@ -36,6 +36,8 @@ type Hub struct {
 	Context string
 	// Kubeconfig is the file, unless it is the default one.
 	Kubeconfig string
+	// Contexts are those in that file.
+	Contexts []string
 }
 
 // Server serves the page.
@@ -50,7 +52,7 @@ type Server struct {
 // call of [Server.Show].
 func New(hub Hub, listener net.Listener) *Server {
 	s := &Server{hub: hub, listener: listener, login: newLogin(listener.Addr())}
-	s.latest.Store(&frame{superseded: make(chan struct{})})
+	s.latest.Store(firstFrame())
 	return s
 }
 
@@ -62,11 +64,10 @@ func (s *Server) Address() string {
 // Serve answers until ctx ends, and closes the listener.
 func (s *Server) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/events", s.serveEvents)
-	mux.HandleFunc("GET /api/details", s.serveDetails)
+	mux.HandleFunc("GET /api/fleet", s.login.requireKey(s.serveFleet))
+	mux.HandleFunc("GET /api/details", s.login.requireKey(s.serveDetails))
 	mux.HandleFunc("GET /", serveAsset)
 	server := &http.Server{Handler: guard(s.login.require(mux)), ReadHeaderTimeout: 10 * time.Second}
-	// A graceful shutdown would wait for event streams, which never end.
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -128,6 +129,10 @@ func (s *Server) serveDetails(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	sendJSON(w, found)
+}
+
+func sendJSON[T any](w http.ResponseWriter, answer T) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(found) // The browser has gone.
+	_ = json.NewEncoder(w).Encode(answer) // The browser has gone.
 }

@@ -26,10 +26,15 @@ export function refresh(parent, children) {
   reconcile(parent, children.map((child, i) => (parent.children[i]?.isEqualNode(child) ? parent.children[i] : child)));
 }
 
+export function say(node, text) {
+  if (node.textContent !== text) node.textContent = text; // Or a screen reader would repeat it.
+}
+
 const tones = new Map(Object.entries({
   good: ["Synced", "Connected", "Passed", "Live"],
   busy: ["Progressing", "Migrating", "Soaking", "Connecting", "Deleting"],
-  wait: ["Held", "OutOfSync", "AwaitingApproval", "Suspended", "Pinned", "NoClusters", "warning"],
+  wait: ["Held", "OutOfSync", "AwaitingApproval", "Suspended", "Pinned", "NoClusters", "warning",
+    "Observing", "Rollback", "AwaitingCutover", "Unguarded", "Catching up", "Hub unknown"],
   idle: ["Pending", "Skipped", "Superseded", "NotSelected", "waived"],
   unknown: ["Unknown"],
 }).flatMap(([tone, states]) => states.map((name) => [name, tone])));
@@ -58,6 +63,7 @@ export function waves(list) {
 
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const names = (list, limit) => list.slice(0, limit).join(", ") + (list.length > limit ? ` and ${number(list.length - limit)} more` : "");
 export const shortDigest = (digest) => digest.replace("sha256:", "").slice(0, 12);
 export const shortOrigin = (origin = "") => (/^[0-9a-f]{40,}$/.test(origin) ? origin.slice(0, 7) : origin);
 

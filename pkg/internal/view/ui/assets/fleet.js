@@ -1,60 +1,52 @@
-// The page's copy of the fleet, and the search over it.
+// The page's copy of the fleet.
 
-import { tone } from "./dom.js";
+import { ask } from "./api.js";
 
-const retryDelay = 1000;
+const pollInterval = 500;
+// A tab that has slept for longer shows its state as old until it has asked again.
+const maxSleep = 15000;
 const byName = new Intl.Collator("en", { numeric: true });
-const troubles = new Set(["Blocked", "Failed", "Unknown", "Held", "OutOfSync"]);
+const away = "Cannot reach crdfleet ui. Start it again and open the address that it prints; this page then reconnects.";
 
-/** Calls show with the fleet whenever it changes. Its lost is "hub", "ui" or null. */
-export function follow(show, last = { hub: "", sets: [], clusters: [], loaded: false }) {
-  // A stream begins with every row, so each starts from nothing.
+/**
+ * Calls showRows whenever a row changes, and showPulse after each attempt to ask. A pulse has
+ * the state of the hub, a warning, and asOf: when the rows were last known to be current.
+ */
+export async function follow(showRows, showPulse) {
   const sets = new Map();
   const clusters = new Map();
-  const events = new EventSource("api/events");
-  events.onmessage = ({ data }) => {
-    const update = JSON.parse(data);
-    last = {
-      hub: update.hub, loaded: true, lost: update.lost ? "hub" : null,
-      sets: merge(sets, update.sets, (set) => set), clusters: merge(clusters, update.clusters, indexCluster),
-    };
-    show(last);
-  };
-  events.onerror = () => {
-    events.close();
-    show({ ...last, lost: "ui" });
-    setTimeout(follow, retryDelay, show, last);
-  };
+  let [frame, asOf, heard] = [0, null, Date.now()];
+  document.addEventListener("visibilitychange", () => {
+    if (Date.now() - heard > maxSleep) showPulse({ state: "Away", warning: "This tab has been asleep. Catching up.", asOf });
+  });
+  for (;;) {
+    const asked = Date.now();
+    const update = await ask("fleet", { after: frame }).then((response) => (response.ok ? response.json() : null)).catch(() => null);
+    if (update) {
+      [frame, asOf, heard] = [update.frame, update.age === undefined ? null : asked - update.age, asked];
+      if (update.whole) [sets, clusters].forEach((rows) => rows.clear());
+      if (update.whole || Object.keys({ ...update.sets, ...update.clusters }).length > 0) {
+        showRows({ hub: update.hub, loaded: true, sets: merge(sets, update.sets, (set) => set), clusters: merge(clusters, update.clusters, indexCluster) });
+      }
+    }
+    showPulse(update ? { state: update.state, warning: update.warning, asOf } : { state: "Away", warning: away, asOf });
+    await new Promise((resolve) => setTimeout(resolve, pollInterval));
+  }
 }
 
 function merge(rows, changes, prepare) {
   for (const [name, row] of Object.entries(changes)) {
-    if (row) rows.set(name, prepare({ ...row, name }));
+    if (row) rows.set(name, prepare({ needs: [], ...row, name }));
     else rows.delete(name);
   }
   return [...rows.values()].sort((a, b) => byName.compare(a.name, b.name));
 }
 
 function indexCluster(row) {
-  const cells = Object.values(row.cells);
+  const cells = Object.entries(row.cells);
   const labels = Object.entries(row.labels ?? {});
-  const words = [row.name, row.kubernetes, row.connection, labels.map(([, value]) => value), cells.map((cell) => [cell.state, cell.rule, cell.stage])];
-  return {
-    ...row,
-    // In a plain object, a set or a label named "constructor" would always be there.
-    cells: new Map(Object.entries(row.cells)),
-    labels: new Map(labels),
-    text: words.flat(2).join(" ").toLowerCase(),
-    troubled: ["bad", "unknown"].includes(tone(row.connection)) || cells.some((cell) => troubles.has(cell.state)),
-  };
-}
-
-/** Returns a test for the clusters that match every term: a word, key=value or key!=value. */
-export function matcher(query) {
-  const tests = query.split(/[\s,]+/).filter(Boolean).map((term) => {
-    const [, key, not, value] = term.match(/^(.+?)(!?)==?(.*)$/) ?? [];
-    if (key) return (cluster) => (cluster.labels.get(key) === value) !== Boolean(not);
-    return (cluster) => cluster.text.includes(term.toLowerCase());
-  });
-  return (cluster) => tests.every((test) => test(cluster));
+  const words = [row.name, row.kubernetes, row.connection, row.needs.map((need) => need.reason), labels.map(([, value]) => value),
+    cells.map(([set, cell]) => [set, cell.state, cell.rule, cell.stage, cell.origin])];
+  // In a plain object, a set or a label named "constructor" would always be there.
+  return { ...row, cells: new Map(cells), labels: new Map(labels), text: words.flat(2).join(" ").toLowerCase() };
 }

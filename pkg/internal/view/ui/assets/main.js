@@ -1,61 +1,39 @@
 // Puts the page together: the header, the rollouts, the filters and the keys.
 
-import { byId, count, el, number, refresh, shortDigest, state, waves } from "./dom.js";
-import { follow, matcher } from "./fleet.js";
+import { byId, count, el, number, refresh, say, state, waves } from "./dom.js";
+import { follow } from "./fleet.js";
+import { onLabel, showLabels } from "./labels.js";
 import { enterMatrix, onCell, pointAt, reveal, showMatrix } from "./matrix.js";
+import { showNeeds } from "./needs.js";
 import { closePanel, openPanel, panelIsOpen, updatePanel } from "./panel.js";
+import { showPulse } from "./pulse.js";
+import { matcher, withLabel } from "./search.js";
 
-const [search, labels, attention, grid, panel] = ["search", "labels", "attention", "matrix", "panel"].map(byId);
-// A label with more values than this names clusters rather than groups them.
-const maxLabelValues = 40;
+const [search, attention, grid, panel] = ["search", "attention", "matrix", "panel"].map(byId);
 
 let fleet = { hub: "", sets: [], clusters: [], loaded: false };
-let lostAt = null;
-
-function say(node, text) {
-  if (node.textContent !== text) node.textContent = text; // Or a screen reader would repeat it.
-}
-
-function showConnection() {
-  lostAt = fleet.lost ? lostAt ?? new Date() : null;
-  const cause = fleet.lost === "hub" ? "Cannot reach the hub. Reconnecting." : "Cannot reach crdfleet ui. Start it again and open the address that it prints; this page then reconnects.";
-  say(byId("banner"), fleet.lost ? `${cause} Nothing here has been updated since ${lostAt.toLocaleTimeString()}, or a little before.` : "");
-  byId("banner").hidden = !fleet.lost;
-  document.body.classList.toggle("lost", Boolean(fleet.lost));
-  refresh(byId("link"), [state(fleet.lost ? "Disconnected" : "Live")]);
-  say(byId("hub"), fleet.hub);
-  say(byId("summary"), fleet.loaded ? `${count(fleet.clusters.length, "cluster")} · ${count(fleet.sets.length, "set")}` : "");
-  document.title = [fleet.lost && "Disconnected", fleet.hub, "crdfleet"].filter(Boolean).join(" · ");
-}
+let hubState = "";
 
 function showRollouts() {
   const rolling = fleet.sets.filter((set) => set.rolling && set.revision);
   byId("rollouts").hidden = rolling.length === 0;
   refresh(byId("rollouts"), rolling.map((set) => el("button", { type: "button", "data-set": set.name },
-    el("span.what", null, el("b", null, set.name), el("span.faint", null, set.revision.changeCause), el("code.faint", null, shortDigest(set.revision.digest))),
+    el("span.what", null, el("b", null, set.name), set.modes?.map(state), el("span.faint", null, set.revision.changeCause), el("code.faint", null, set.origin)),
     waves(set.waves ?? []))));
-}
-
-function showLabels() {
-  const values = new Map();
-  for (const cluster of fleet.clusters) {
-    for (const [key, value] of cluster.labels) values.set(key, (values.get(key) ?? new Set()).add(value));
-  }
-  const keys = [...values.keys()].filter((key) => values.get(key).size <= maxLabelValues).sort();
-  refresh(labels, [el("option", { value: "" }, "Labels"), ...keys.map((key) =>
-    el("optgroup", { label: key }, [...values.get(key)].sort().map((value) => el("option", null, `${key}=${value}`))))]);
 }
 
 function showClusters() {
   const matching = fleet.clusters.filter(matcher(search.value));
-  const troubled = matching.filter((cluster) => cluster.troubled);
+  const troubled = matching.filter((cluster) => cluster.needs.length > 0);
+  const needy = troubled.length + fleet.sets.filter((set) => set.needs.length > 0).length;
   const shown = attention.ariaPressed === "true" ? troubled : matching;
-  attention.classList.toggle("some", troubled.length > 0);
-  say(attention.lastElementChild, number(troubled.length));
+  attention.classList.toggle("some", needy > 0);
+  say(attention.lastElementChild, hubState === "Running" ? number(needy) : `${number(needy)}?`);
   say(byId("shown"), shown.length < fleet.clusters.length ? `${number(shown.length)} of ${number(fleet.clusters.length)}` : "");
   byId("filters").hidden = fleet.clusters.length === 0;
   grid.hidden = fleet.clusters.length + fleet.sets.length === 0;
-  showMatrix(fleet.sets, shown);
+  showNeeds(fleet.sets, matching);
+  showMatrix(fleet.sets, shown, fleet.clusters);
 
   const notes = fleet.loaded ? emptiness(matching, shown) : [];
   byId("empty").hidden = notes.length === 0;
@@ -70,7 +48,8 @@ function emptiness(matching, shown) {
   } else if (matching.length === 0) {
     notes.push(note("No cluster matches", "A cluster has to match every word and label of the search."));
   } else if (shown.length === 0) {
-    notes.push(note("No cluster needs attention", "None of these is blocked, failed, held, out of sync or out of reach."));
+    notes.push(hubState === "Running" ? note("No cluster needs attention", "None of these is blocked, failed, held, out of sync, unguarded or out of reach.")
+      : note("No cluster was last known to need attention", "That may have changed."));
   }
   if (fleet.sets.length === 0) notes.push(note("No sets yet", "Create a CRDSet to say which CRDs go where."));
   return notes;
@@ -101,23 +80,23 @@ search.addEventListener("keydown", (event) => {
   event.preventDefault();
   enterMatrix();
 });
-labels.addEventListener("change", () => {
-  const key = labels.value.replace(/=.*/, "=");
-  search.value = [...search.value.split(/\s+/).filter((term) => term && !term.startsWith(key)), labels.value].join(" ");
-  labels.value = "";
+onLabel((label) => {
+  search.value = withLabel(search.value, label);
   filtersChanged();
 });
 attention.addEventListener("click", () => {
   attention.ariaPressed = attention.ariaPressed !== "true";
   filtersChanged();
 });
-byId("rollouts").addEventListener("click", (event) => {
-  const set = event.target.closest("[data-set]")?.dataset.set;
-  if (!set) return;
-  pointAt({ cluster: "", set });
-  openPanel({ cluster: "", set });
-  panel.focus();
-});
+for (const list of ["needs", "rollouts"]) {
+  byId(list).addEventListener("click", (event) => {
+    const { cluster = "", set = "" } = event.target.closest("button")?.dataset ?? {};
+    if (!cluster && !set) return;
+    pointAt({ cluster, set });
+    openPanel({ cluster, set });
+    panel.focus();
+  });
+}
 byId("close").addEventListener("click", close);
 onCell({
   open(cell) {
@@ -141,9 +120,16 @@ document.addEventListener("keydown", (event) => {
 
 follow((next) => {
   fleet = next;
-  showConnection();
+  say(byId("hub"), fleet.hub);
+  say(byId("summary"), `${count(fleet.clusters.length, "cluster")} · ${count(fleet.sets.length, "set")}`);
   showRollouts();
-  showLabels();
+  showLabels(fleet.clusters);
   showClusters();
-  updatePanel(fleet);
+  updatePanel();
+}, (pulse) => {
+  showPulse(pulse, fleet.hub);
+  if (pulse.state === hubState) return;
+  hubState = pulse.state;
+  showClusters();
+  if (hubState !== "Away") updatePanel();
 });

@@ -15,32 +15,45 @@ let drawn = new Map();
 // empty cluster is the head row, and an empty set the column of names.
 let cursor = { cluster: "", set: "" };
 
-export function showMatrix(nextSets, nextClusters) {
+/** Shows some clusters. The headings count all. */
+export function showMatrix(nextSets, nextClusters, all) {
   if (nextSets.map((set) => set.name).join() !== sets.map((set) => set.name).join()) drawn.clear();
   [sets, clusters] = [nextSets, nextClusters];
+  grid.style.setProperty("--widest", `${Math.ceil(all.reduce((widest, cluster) => Math.max(widest, nameWidth(cluster)), 0))}px`);
   grid.setAttribute("aria-rowcount", clusters.length + 1);
   grid.style.setProperty("--sets", Math.max(sets.length, 1));
   body.style.height = `${clusters.length * rowHeight}px`;
   head.querySelector(".cursor")?.classList.remove("cursor");
-  refresh(head, [slot("div.name", "columnheader", "", "", "Cluster"), ...sets.map(setHeader)]);
+  refresh(head, [slot("div.name", "columnheader", "", "", "Cluster"), ...sets.map((set) => setHeader(set, all))]);
   draw();
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+const nameNote = (cluster) => (cluster.connection !== "Connected" ? cluster.connection : cluster.needs.find((need) => !need.set)?.reason);
+
+/** The room that a name and its note take, with the padding of matrix.css. */
+function nameWidth(cluster) {
+  ruler.font = "500 13px Inter, system-ui, sans-serif";
+  return ruler.measureText(`${cluster.name} ${nameNote(cluster) ?? "suspended"}`).width + 60;
 }
 
 function slot(selector, role, cluster, set, ...children) {
   return el(selector, { role, id: `cell/${cluster}/${set}`, "data-cluster": cluster, "data-set": set }, children);
 }
 
-function setHeader(set) {
+function setHeader(set, all) {
   const tally = new Map(["good", "busy", "wait", "bad", "unknown", "idle"].map((name) => [name, 0]));
-  const cells = clusters.map((cluster) => cluster.cells.get(set.name)).filter(Boolean);
+  const cells = all.map((cluster) => cluster.cells.get(set.name)).filter(Boolean);
   for (const cell of cells) tally.set(tone(cell.state), tally.get(tone(cell.state)) + 1);
   return slot("div", "columnheader", "", set.name,
-    el("b", { title: set.name }, set.name), state(set.ready.reason), bar([...tally]),
+    el("b", { title: set.name }, set.name), el("code.faint", { title: set.origin ?? "" }, set.origin ?? "no revision"),
+    el("span.states", null, [...new Set([...set.modes ?? [], set.ready.reason])].filter((name) => !set.modes || !["Synced", "Pinned"].includes(name) || set.modes.includes(name)).map(state)),
+    bar([...tally]),
     el("span.faint", null, `${number(tally.get("good"))} of ${number(cells.length)} synced`));
 }
 
 function clusterRow(cluster) {
-  const note = cluster.connection !== "Connected" ? state(cluster.connection)
+  const note = nameNote(cluster) ? state(nameNote(cluster))
     : el("span.faint", null, cluster.suspended ? "suspended" : cluster.kubernetes?.replace(/[-+].*/, ""));
   return el("div", { role: "row" },
     slot("div.name", "rowheader", cluster.name, "", el("span", { title: cluster.name }, cluster.name), note),
@@ -52,7 +65,12 @@ function stateCell(cluster, set) {
   if (!cell) return slot("div.none", "gridcell", cluster.name, set, el("span", { role: "img", "aria-label": "Not selected" }, "–"));
   const progress = [cell.stage, cell.percent && `${cell.percent}%`].filter(Boolean).join(" ");
   const note = cell.rule || progress || (cell.warnings && count(cell.warnings, "warning"));
-  const node = slot(`div.${tone(cell.state)}`, "gridcell", cluster.name, set, state(cell.state), note && el("small", null, note));
+  const node = slot(`div.${tone(cell.state)}`, "gridcell", cluster.name, set, state(cell.state),
+    note && el("small", null, note), cell.origin && el("code.origin", { title: `Has ${cell.origin}` }, cell.origin));
+  if (cell.unenforced) {
+    node.classList.add("unenforced");
+    node.title = "Watched, but not repaired";
+  }
   if (cell.stale) {
     node.classList.add("stale");
     node.title = "No report on the set as it is now";
