@@ -107,6 +107,9 @@ func (f *fleet) testBlockedRelease(t *testing.T, p page) {
 	digest := strings.TrimPrefix(set.Status.Revision.Digest, "sha256:")
 
 	f.member.CreateObject(t, before, "teddy", "{colour: brown, fur: soft, hat: top, mood: calm}")
+	for _, name := range []string{"u", "v", "w", "x", "y"} {
+		f.member.CreateObject(t, before, name, "{colour: red}")
+	}
 	release(harness.YAML(harness.CRD(group, "Widget")))
 	p.sees(cell("east", "toys"), "Blocked", "DataLoss", digest[:7]+" "+served)
 	p.sees("#needs", "toys on east", ".spec.colour")
@@ -114,6 +117,10 @@ func (f *fleet) testBlockedRelease(t *testing.T, p page) {
 	p.sees("#panel", "toys on east", "4 blockers", before.Name, "DataLoss", ".spec.colour", "default/teddy", "crdfleet rollback toys --to", "Serves\n"+served+" ("+digest[:12])
 	if opened := mustPaste(t, p.command("kubectl edit"), "KUBE_EDITOR=cat"); !strings.Contains(opened, "colour: brown") {
 		t.Errorf("want the example object in the editor, got:\n%s", opened)
+	}
+
+	if listed := mustPaste(t, p.command("crdfleet affected")); !strings.Contains(listed, "east default/y") {
+		t.Errorf("want the object that is not among the examples, got:\n%s", listed)
 	}
 
 	waivers := p.commands("crdfleet waive")
@@ -186,6 +193,6 @@ func (f *fleet) testNeeds(t *testing.T, p page) {
 	defer f.remove(p, "denied")
 	must(t, f.home.Client.Create(t.Context(), newSet("missing")))
 	defer f.remove(p, "missing")
-	p.sees("#needs", "denied on east", "SourceUnavailable", "missing")
+	p.sees("#needs", "denied on east", "Forbidden", "SourceUnavailable", "missing")
 	p.sees("#attention b", "2")
 }

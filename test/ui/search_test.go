@@ -37,10 +37,11 @@ func testSelectors(t *testing.T, p page) {
 	p.open(ui)
 	p.showsClusters("no search", names...)
 
+	p.press("/")
 	for _, query := range []string{"pci", "!pci", "env in (a,b)", "env notin ( a, b )", "env in (a,b),!pci", "env = b", "env==c", "tier!=1", "tier>2", "tier<2", "pci=,env=a"} {
 		selector, err := labels.Parse(query)
 		must(t, err)
-		p.press("/", query)
+		p.press(query)
 		p.showsClusters(query, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !selector.Matches(fleet[name]) })...)
 		p.press(kb.Escape)
 	}

@@ -14,6 +14,9 @@ import (
 
 const messageLimit = 700
 
+// AwaitingPermission begins the message of a CRD that is Progressing only until someone grants a right.
+const AwaitingPermission = "waiting for permission: "
+
 // failure is an error that is known to be the member's, although it is not an
 // answer of its server.
 type failure struct{ error }
@@ -28,7 +31,7 @@ func explain(err error) (v1alpha1.State, string) {
 		return v1alpha1.StateProgressing, "changed meanwhile; checking again"
 	case objects.CauseOf(err) == objects.Permission:
 		// Permissions are often granted together with the cluster, and arrive late.
-		return v1alpha1.StateProgressing, "waiting for permission: " + message
+		return v1alpha1.StateProgressing, AwaitingPermission + message
 	case !errors.As(err, &status), apierrors.IsUnauthorized(err):
 		return v1alpha1.StateUnknown, message
 	}

@@ -3,10 +3,12 @@ package ui
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/rollout"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
@@ -67,7 +69,15 @@ func (s set) cellNeeds(cluster *v1alpha1.ManagedCluster, c cell) []need {
 		return nil // The cluster's own need covers its sets.
 	}
 	entry := cluster.Status.Set(s.Name)
-	if entry == nil || !slices.Contains(troubles, c.State) {
+	if entry == nil || c.Stale {
+		return nil
+	}
+	if !slices.Contains(troubles, c.State) {
+		for _, crd := range entry.Attention {
+			if cause, waits := strings.CutPrefix(crd.Message, member.AwaitingPermission); waits {
+				return []need{newNeed(s.Name, "Forbidden", cause)}
+			}
+		}
 		return nil
 	}
 	message := entry.Message

@@ -53,6 +53,9 @@ func (h Hub) forFinding(s set, finding report.FleetFinding) (remedies []remedy) 
 			remedies = append(remedies, remedy{Advice: "Mend the objects on " + first.Cluster + ". The hub checks again by itself.", Commands: edits})
 		}
 	}
+	if finding.Objects > int64(len(finding.Examples)) && finding.Severity == v1alpha1.SeverityBlocker && isName(finding.ID) {
+		remedies = append(remedies, remedy{Advice: "List all of the objects.", Commands: []string{h.command("crdfleet", "affected", finding.ID, "--from-set", s.Name)}})
+	}
 	waived := compat.Decide([]v1alpha1.Finding{finding.Finding}, v1alpha1.UpgradeSafe, []v1alpha1.Waiver{{ID: finding.ID}})
 	if waived[0].Severity == v1alpha1.SeverityWaived && !strings.HasPrefix(finding.ID, "-") {
 		text := "Or accept the risk, on every cluster of the set."
