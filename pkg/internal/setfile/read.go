@@ -97,11 +97,12 @@ func parse(name string, data []byte) (*File, error) {
 	return f, nil
 }
 
-// collect takes for a CRDSet whatever says so once, in any letter case, so that a
-// damaged one is refused and not passed over.
+// collect takes for a CRDSet whatever says so once, in any letter case, or has its
+// group and shape, so that a damaged one is refused and not passed over.
 func (f *File) collect(node *yaml.Node) {
 	switch kinds := values(node, "kind"); {
-	case slices.ContainsFunc(kinds, func(kind *yaml.Node) bool { return strings.EqualFold(kind.Value, kindSet) }):
+	case slices.ContainsFunc(kinds, func(kind *yaml.Node) bool { return strings.EqualFold(kind.Value, kindSet) }),
+		strings.HasPrefix(textAt(node, "apiVersion"), v1alpha1.GroupVersion.Group) && slices.ContainsFunc(values(node, "spec"), hasSource):
 		f.sets = append(f.sets, node)
 	case textAt(node, "kind") == "ConfigMap":
 		f.configMaps = append(f.configMaps, node)
@@ -113,6 +114,8 @@ func (f *File) collect(node *yaml.Node) {
 		}
 	}
 }
+
+func hasSource(spec *yaml.Node) bool { return values(spec, "source") != nil }
 
 // Names returns those of the file's sets.
 func (f *File) Names() []string {
