@@ -105,7 +105,7 @@ cp %s crdsets/data.yaml; git add .; git commit -qm 'Add a set'`, group, old), 0,
 		request := func(base, set string) string { return fmt.Sprintf("base=%s; cp %s crdsets/data.yaml\n", base, set) }
 
 		follow(request("HEAD~", old)+checks, 0, "")
-		follow(request("HEAD", harmless)+checks, 0, ".spec.size")
+		follow(request("HEAD", harmless)+checks, 0, "1 to update")
 		follow(request("HEAD", harmless)+plans, 0, name)
 		follow(request("HEAD", harmful)+checks, 2, service.marks)
 		follow(request("HEAD", harmful)+plans, 2, "default/live")
