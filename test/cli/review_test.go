@@ -118,3 +118,14 @@ func TestGitHubGetsAnnotationsOnTheLinesConcerned(t *testing.T) {
 	check(t, contains(annotate(2, next, "plan", "-f", "-", "--kubeconfig", server.KubeconfigFile), "::error title=blocker InvalidObjects"))
 	check(t, contains(annotate(2, nil, "check", "-f", "crds", "--objects", "app.yaml"), "::error file=config/app.yaml,line="))
 }
+
+func TestThePlanOfAnothersCRDOffersTheAdoptThatUnblocksIt(t *testing.T) {
+	t.Parallel()
+	server, crd := harness.Shared(t, 0), harness.CRD(harness.Group(t), "Widget")
+	plan := []string{"plan", "-f", release(t, crd), "--kubeconfig", server.KubeconfigFile}
+	crd.Labels = map[string]string{"kustomize.toolkit.fluxcd.io/name": "toys", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
+	check(t, server.Client.Create(t.Context(), crd))
+
+	paste(t, 0, offered(t, run(t, 2, plan...).Stdout, "crdfleet adopt"))
+	run(t, 0, plan...)
+}

@@ -21,7 +21,7 @@ type finding struct {
 	fact, advice string
 	// named is false if the clusters go without saying, since it is all of the report's.
 	named bool
-	brief  bool
+	brief bool
 }
 
 // findingList has the findings of a CRD side by side.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ type annotation struct {
 }
 
 // Annotations returns the outline as workflow commands for GitHub Actions: a notice
-// with the verdict, errors for blockers and failures, and warnings for the rest.
+// with the verdict and the changes, errors for blockers and failures, and warnings for the rest.
 func (o Outline) Annotations(locate Locator) string {
 	short := o.Abridged()
 	verdict := annotation{title: o.title, lines: []string{string(o.state) + ": " + o.verdict}}
@@ -49,6 +50,11 @@ func (o Outline) Annotations(locate Locator) string {
 	for _, s := range o.next {
 		verdict.lines = append(verdict.lines, s.Purpose+":", "  "+s.Command)
 	}
+	changes := terminal.NewPage(io.Discard)
+	for _, e := range short.entries {
+		e.describe(changes)
+	}
+	verdict.lines = slices.Concat(verdict.lines, strings.Split(changes.String(), "\n"), []string{short.omitted})
 
 	warnings := o.warnings.items
 	if o.sawObjects {

@@ -21,7 +21,7 @@ const (
 // Markdown returns the outline as a comment for a pull request.
 func (o Outline) Markdown() string {
 	m := markdown{limit: standingsLimit}
-	fmt.Fprintf(&m, "## %s\n\n**%s:** %s\n", o.title, escape(string(o.state)), escape(o.verdict))
+	m.WriteString("## " + o.title + "\n" + block("**"+escape(string(o.state))+":** "+escape(o.verdict)))
 	for i, s := range o.standings {
 		text := strings.TrimSpace(fmt.Sprintf("- **%s: %s** %s", escape(s.subject()), escape(string(s.state)), escape(bracketed(s.summary))))
 		if names := s.names(); names != "" {
