@@ -33,12 +33,23 @@ func (v watchedValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
+// watchedList is a watchedValue that still shows its items, for the commands that a report offers.
+type watchedList struct {
+	watchedValue
+	pflag.SliceValue
+}
+
 // addTo needs the other flags that take paths to be there already.
 func (f *objectsFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.paths, "objects", nil, "manifests to judge under the release, in any form that -f takes; further paths may follow")
 	for _, name := range []string{"filename", "against", "crdset", "against-crdset", "source", "objects"} {
 		flag := cmd.Flags().Lookup(name)
-		flag.Value = watchedValue{flag.Value, func() { f.starts = append(f.starts, pathFlagUse{name, cmd.Flags().NArg()}) }}
+		watched := watchedValue{flag.Value, func() { f.starts = append(f.starts, pathFlagUse{name, cmd.Flags().NArg()}) }}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			flag.Value = watchedList{watched, list}
+		} else {
+			flag.Value = watched
+		}
 	}
 }
 

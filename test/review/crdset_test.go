@@ -180,6 +180,9 @@ func TestCheckComparesTwoSets(t *testing.T) {
 	wantText(t, run(t, 1, "check", "--crdset", next).Stderr, "choose one with --set")
 	wantText(t, run(t, 1, "check", "--crdset", "-", "--against-crdset", "-").Stderr, "cannot both read stdin")
 
+	copied := file(t, string(v2))
+	wantText(t, run(t, 0, append(args, "--source", copied, "--upgrade=Safe")...).Stdout, "crdfleet plan", "--source "+copied)
+
 	// The earlier release gets the same member's patches, or they would show as changes.
 	for _, crd := range runJSON(t, 0, "check", "--crdset", file(t, text), "--against", file(t, string(v2)), "--cluster-labels", "region=eu").CRDs {
 		if crd.Action != "none" {
