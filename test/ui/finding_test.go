@@ -46,15 +46,15 @@ func mustPaste(t *testing.T, line string, env ...string) string {
 	return out
 }
 
-func blocked(set string, findings ...v1alpha1.Finding) v1alpha1.SetStatus {
-	return entry(set, v1alpha1.StateBlocked, v1alpha1.CRDStatus{Name: "widgets.example.com", State: v1alpha1.StateBlocked, Findings: findings})
+func blocked(findings ...v1alpha1.Finding) v1alpha1.SetStatus {
+	return entry("toys", v1alpha1.StateBlocked, v1alpha1.CRDStatus{Name: "widgets.example.com", State: v1alpha1.StateBlocked, Findings: findings})
 }
 
 func testHostileText(t *testing.T, p page) {
 	s := newStage(t)
 	const markup, id = `<img src=x onerror="document.title='run'"><u>bold</u>`, `x'; echo "$(echo run)`
 	set := s.set("toys", v1alpha1.CRDSetStatus{})
-	s.cluster("east", nil, blocked("toys",
+	s.cluster("east", nil, blocked(
 		v1alpha1.Finding{ID: id, Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Path: markup, Message: markup, Examples: []string{markup, "--all"}},
 		v1alpha1.Finding{ID: "c1", Rule: v1alpha1.RuleConflict, Severity: v1alpha1.SeverityBlocker, Message: "Helm owns it"}))
 	p.open(serve(t, s.Access, 0))
@@ -88,7 +88,7 @@ func testConversion(t *testing.T, p page) {
 	s.cluster("north", nil, entry("toys", v1alpha1.StateMigrating, v1alpha1.CRDStatus{
 		Name: "widgets.example.com", State: v1alpha1.StateMigrating, Stage: "Expand", Migration: &v1alpha1.MigrationProgress{Done: 1, Total: 4},
 	}))
-	s.cluster("west", nil, blocked("toys", v1alpha1.Finding{ID: "c2", Rule: v1alpha1.RuleConversionFailed, Severity: v1alpha1.SeverityBlocker, Examples: []string{"default/a"}}))
+	s.cluster("west", nil, blocked(v1alpha1.Finding{ID: "c2", Rule: v1alpha1.RuleConversionFailed, Severity: v1alpha1.SeverityBlocker, Examples: []string{"default/a"}}))
 	p.open(serve(t, s.Access, 0))
 	p.sees(cell("north", "toys"), "Migrating", "Expand 25%")
 

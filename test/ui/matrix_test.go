@@ -15,7 +15,7 @@ import (
 func testStaleReports(t *testing.T, p page) {
 	s := newStage(t)
 	set := s.set("toys", v1alpha1.CRDSetStatus{})
-	behind := blocked("toys", v1alpha1.Finding{ID: "a1", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker})
+	behind := blocked(v1alpha1.Finding{ID: "a1", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker})
 	behind.Revision = oldDigest
 	s.cluster("behind", nil, behind)
 	s.cluster("current", nil, entry("toys", v1alpha1.StateSynced))

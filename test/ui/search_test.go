@@ -75,8 +75,8 @@ func testModesAndGroups(t *testing.T, p page) {
 	}), merge(`{"spec":{"pinnedRevision":"`+newDigest+`"}}`)))
 	s.set("toys", v1alpha1.CRDSetStatus{})
 	loss := v1alpha1.Finding{ID: "a1", Rule: v1alpha1.RuleDataLoss, Severity: v1alpha1.SeverityBlocker, Objects: 2, Message: "a field goes"}
-	s.cluster("east", nil, blocked("toys", loss))
-	s.cluster("west", nil, blocked("toys", loss))
+	s.cluster("east", nil, blocked(loss))
+	s.cluster("west", nil, blocked(loss))
 	const long = "production-eu-central-1-payments-blue"
 	far := s.cluster(long, nil)
 	far.Status.Conditions[0].Status, far.Status.Conditions[0].Reason = metav1.ConditionFalse, v1alpha1.ReasonCertificateRejected
