@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -143,7 +144,7 @@ func (r *joinRun) inherit(ctx context.Context, cmd *cobra.Command, membership jo
 		return err
 	}
 	maps.Copy(last.Labels, r.labels)
-	r.labels, r.server, r.rights.Groups = last.Labels, cmp.Or(r.server, last.Server), append(last.Groups, r.addGroups...)
+	r.labels, r.server, r.rights.Groups = last.Labels, cmp.Or(r.server, last.Server), slices.Concat(last.Groups, r.addGroups)
 	given := cmd.Flags().Changed
 	if !given("allow-delete") {
 		r.rights.Delete = last.Delete

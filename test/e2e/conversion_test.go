@@ -121,7 +121,8 @@ func TestAConversionAndItsRollbackEachWaitForTheirOwnApproval(t *testing.T) {
 	s.run("rollback")
 	s.eventually(s.at(first), held)
 	s.run("approve", "--cutover")
-	s.eventually(m.in(s, v1alpha1.StateSynced), m.has(s.widget(withColour)), m.shaped(oldShape), m.discreet())
+	s.eventually(m.in(s, v1alpha1.StateSynced), m.has(s.widget(withColour)), m.shaped(oldShape), m.discreet(),
+		s.counts(v1alpha1.ClusterCounts{Total: 1, Established: 1, Synced: 1}))
 
 	// The approval is for the revision that the hub is about to take up.
 	s.run("resume")

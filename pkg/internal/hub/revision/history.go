@@ -33,16 +33,6 @@ func Record(history []v1alpha1.HistoryEntry, current v1alpha1.Revision, now meta
 	return append([]v1alpha1.HistoryEntry{head}, history[:min(len(history), historyLength-1)]...)
 }
 
-// LastGood returns the latest revision before the present one that has synced.
-func LastGood(history []v1alpha1.HistoryEntry) (v1alpha1.HistoryEntry, bool) {
-	for i, entry := range history {
-		if i > 0 && entry.Outcome == v1alpha1.OutcomeSynced {
-			return entry, true
-		}
-	}
-	return v1alpha1.HistoryEntry{}, false
-}
-
 // Before returns the revision that a rollback goes to: the latest earlier one that has
 // synced, or else the latest. From a pin, earlier means before the pinned revision first
 // came, so that a second rollback does not return to what the first took back.
