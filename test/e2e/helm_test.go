@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/test/chartrepo"
@@ -24,7 +23,7 @@ func TestTemplatedCRDsAreUpgradedOnTwoMembers(t *testing.T) {
 	repository := chartrepo.New(t, "right")
 	repository.Publish("1.0.0", chartrepo.Pack(t, chartrepo.Chart("1.0.0", harness.YAML(f.widget()))))
 	login := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.Name(t)},
+		ObjectMeta: forLoopback(t),
 		Data:       map[string][]byte{"username": []byte("reader"), "password": []byte("wrong"), "ca.crt": repository.CA},
 	}
 	f.create(login)
@@ -49,7 +48,7 @@ func TestTemplatedCRDsAreUpgradedOnTwoMembers(t *testing.T) {
 // followChart makes a set of a repository's newest chart, with its CRDs turned on.
 func (f *fleet) followChart(repository *chartrepo.Server) *set {
 	trust := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.Name(f.t)},
+		ObjectMeta: forLoopback(f.t),
 		Data:       map[string][]byte{"ca.crt": repository.CA},
 	}
 	f.create(trust)

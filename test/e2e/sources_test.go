@@ -28,6 +28,11 @@ const sourcePassword = "s3cret-of-the-source"
 
 type secretData = map[string][]byte
 
+// forLoopback is the metadata of a Secret whose credentials may go to the tests' servers.
+func forLoopback(t testing.TB) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: harness.Name(t), Annotations: map[string]string{v1alpha1.AnnotationHosts: "127.0.0.1"}}
+}
+
 // followSource creates a set that, unless source has an interval, polls only when prompted.
 func (f *fleet) followSource(source v1alpha1.Source, patches ...v1alpha1.Patch) *set {
 	f.t.Helper()
@@ -118,7 +123,7 @@ func TestSourceIsDeliveredOnceItsCredentialsAreRight(t *testing.T) {
 		"Secure": guardedHTTPS, "Shell": guardedSSH, "Artifact": guardedRegistry, "Release": guardedRelease,
 	} {
 		crd := harness.CRD(f.group, kind)
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.Name(t)}}
+		secret := &corev1.Secret{ObjectMeta: forLoopback(t)}
 		guarded := start(t, files(crd), &v1alpha1.LocalReference{Name: secret.Name})
 		secret.Data = maps.Clone(guarded.good)
 		maps.Copy(secret.Data, guarded.bad)

@@ -26,6 +26,9 @@ const (
 	// AnnotationAcknowledged holds, on a ManagedCluster, the time of the latest
 	// deletion that somebody has taken note of.
 	AnnotationAcknowledged = "crdfleet.io/acknowledged"
+	// AnnotationHosts lists, on a Secret, the only hosts that its credentials are
+	// sent to, as in git.example.com,registry.example.com:5000.
+	AnnotationHosts = "crdfleet.io/hosts"
 	// AnnotationChangeCause says why a revision was made. It is read from the
 	// CRDSet and written to the CRDs that the revision changes.
 	AnnotationChangeCause = "kubernetes.io/change-cause"

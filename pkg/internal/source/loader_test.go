@@ -35,7 +35,9 @@ func hubEnv(t *testing.T) Env {
 
 func newSecret(t *testing.T, data files) *corev1.Secret {
 	t.Helper()
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: harness.Name(t)}, Data: data}
+	secret := &corev1.Secret{Data: data, ObjectMeta: metav1.ObjectMeta{
+		Namespace: "default", Name: harness.Name(t), Annotations: map[string]string{v1alpha1.AnnotationHosts: "127.0.0.1,localhost"},
+	}}
 	must(t, harness.Shared(t, 0).Client.Create(t.Context(), secret))
 	return secret
 }

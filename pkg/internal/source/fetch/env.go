@@ -3,10 +3,14 @@ package fetch
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/hosts"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 )
 
 // Env is what the hub lends to its sources.
@@ -33,14 +37,31 @@ func (e Env) Get(ctx context.Context, kind, name string, into client.Object) err
 	return nil
 }
 
-// FromSecret reads a Secret in the hub's namespace, and has parse make sense of it.
-func FromSecret[T any](ctx context.Context, env Env, name string, parse func(data map[string][]byte) (T, error)) (T, error) {
-	var secret corev1.Secret
+// A Secret holds a source's credentials.
+type Secret struct {
+	Data map[string][]byte
+	// Hosts has to be asked before they are sent anywhere but to the source's own address.
+	Hosts hosts.List
+}
+
+// FromSecret reads a Secret in the hub's namespace whose credentials are about to be
+// sent to an address. If the Secret allows that, parse makes sense of it.
+func FromSecret[T any](ctx context.Context, env Env, name string, to *url.URL, parse func(Secret) (T, error)) (T, error) {
+	var (
+		secret corev1.Secret
+		none   T
+	)
 	if err := env.Get(ctx, "Secret", name, &secret); err != nil {
-		var none T
 		return none, err
 	}
-	parsed, err := parse(secret.Data)
+	allowed, err := hosts.Of(&secret.ObjectMeta)
+	if err == nil {
+		err = allowed.Check(to)
+	}
+	if err != nil {
+		return none, fault.Invalid(err)
+	}
+	parsed, err := parse(Secret{Data: secret.Data, Hosts: allowed})
 	if err != nil {
 		err = fmt.Errorf("in Secret %s: %w", name, err)
 	}

@@ -89,8 +89,8 @@ func (g Source) remote(ctx context.Context, address *url.URL) (gitRemote, []stri
 		if g.Spec.SecretRef == nil {
 			return nil, nil, fault.Invalidf("SSH needs a secretRef, to a Secret with the keys identity and known_hosts")
 		}
-		remote, err := fetch.FromSecret(ctx, g.Env, g.Spec.SecretRef.Name, func(data map[string][]byte) (gitRemote, error) {
-			return newSSHRemote(ctx, address, data)
+		remote, err := fetch.FromSecret(ctx, g.Env, g.Spec.SecretRef.Name, address, func(secret fetch.Secret) (gitRemote, error) {
+			return newSSHRemote(ctx, address, secret.Data)
 		})
 		return remote, nil, err
 	}

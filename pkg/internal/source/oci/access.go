@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -27,17 +28,18 @@ type registryAccess struct {
 
 // readAccess reads a source's Secret. Without one the hub is anonymous, and
 // the command line uses what docker login has stored.
-func readAccess(ctx context.Context, env fetch.Env, ref *v1alpha1.LocalReference) (registryAccess, error) {
+func readAccess(ctx context.Context, env fetch.Env, host string, ref *v1alpha1.LocalReference) (registryAccess, error) {
 	switch {
 	case ref == nil && env.CommandLine:
 		return registryAccess{credential: dockerLogin}, nil
 	case ref == nil:
 		return registryAccess{credential: anyRegistry(auth.EmptyCredential)}, nil
 	}
-	return fetch.FromSecret(ctx, env, ref.Name, parseRegistryAccess)
+	return fetch.FromSecret(ctx, env, ref.Name, &url.URL{Scheme: "https", Host: host}, parseRegistryAccess)
 }
 
-func parseRegistryAccess(data map[string][]byte) (access registryAccess, err error) {
+func parseRegistryAccess(secret fetch.Secret) (access registryAccess, err error) {
+	data := secret.Data
 	login := auth.Credential{Username: fetch.SecretText(data["username"]), Password: fetch.SecretText(data["password"])}
 	access.credential = anyRegistry(login)
 	switch config := data[corev1.DockerConfigJsonKey]; {

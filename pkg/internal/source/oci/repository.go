@@ -43,11 +43,11 @@ func parseReference(raw string) (registry.Reference, error) {
 // Open reads the Secret, if there is one, and makes no request of the registry.
 // What it opens stays open until ctx ends.
 func Open(ctx context.Context, env fetch.Env, reference string, plainHTTP bool, secret *v1alpha1.LocalReference) (*Repository, error) {
-	access, err := readAccess(ctx, env, secret)
+	ref, err := parseReference(reference)
 	if err != nil {
 		return nil, err
 	}
-	ref, err := parseReference(reference)
+	access, err := readAccess(ctx, env, ref.Host(), secret)
 	if err != nil {
 		return nil, err
 	}

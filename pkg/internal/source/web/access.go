@@ -28,10 +28,11 @@ func SecretAccess(ctx context.Context, env fetch.Env, origin *url.URL, ref *v1al
 	if origin.Scheme != "https" {
 		return Access{}, fault.Invalidf("credentials are never sent over plain HTTP: use https://, or remove the secretRef")
 	}
-	return fetch.FromSecret(ctx, env, ref.Name, parseAccess)
+	return fetch.FromSecret(ctx, env, ref.Name, origin, parseAccess)
 }
 
-func parseAccess(data map[string][]byte) (Access, error) {
+func parseAccess(secret fetch.Secret) (Access, error) {
+	data := secret.Data
 	username, password := fetch.SecretText(data["username"]), fetch.SecretText(data["password"])
 	token, bearer := fetch.SecretText(data["token"]), fetch.SecretText(data["bearerToken"])
 
