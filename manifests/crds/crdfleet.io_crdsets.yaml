@@ -808,8 +808,31 @@ spec:
                     required:
                     - ref
                     type: object
+                  verify:
+                    description: Verify takes a revision only if it is signed. It
+                      is for git, oci and helm.
+                    properties:
+                      secretRef:
+                        description: |-
+                          SecretRef names a Secret in the hub's namespace. Each of its values holds
+                          public keys: OpenPGP or SSH for a Git commit or tag, cosign's for an
+                          artifact, and OpenPGP for a chart's provenance file.
+                        properties:
+                          name:
+                            description: Name is the object's name.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
                 type: object
                 x-kubernetes-validations:
+                - message: only a git, oci or helm source can be verified; a Flux
+                    source is verified by its own spec.verify
+                  rule: '!has(self.verify) || has(self.git) || has(self.oci) || has(self.helm)'
                 - message: exactly one of the fields in [git helm oci http flux configMap
                     directory definitions] must be set
                   rule: (has(self.git)?1:0)+(has(self.helm)?1:0)+(has(self.oci)?1:0)+(has(self.http)?1:0)+(has(self.flux)?1:0)+(has(self.configMap)?1:0)+(has(self.directory)?1:0)+(has(self.definitions)?1:0)

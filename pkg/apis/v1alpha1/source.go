@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Source says where a set's CRDs come from. It has exactly one kind.
 //
 // +kubebuilder:validation:ExactlyOneOf=git;helm;oci;http;flux;configMap;directory;definitions
+// +kubebuilder:validation:XValidation:rule="!has(self.verify) || has(self.git) || has(self.oci) || has(self.helm)",message="only a git, oci or helm source can be verified; a Flux source is verified by its own spec.verify"
 type Source struct {
 	// Interval is the time between polls, at least 1s.
 	// +optional
@@ -39,6 +40,9 @@ type Source struct {
 	// +kubebuilder:validation:MinItems=1
 	// +listType=atomic
 	Definitions []Definition `json:"definitions,omitempty"`
+	// Verify takes a revision only if it is signed. It is for git, oci and helm.
+	// +optional
+	Verify *Verification `json:"verify,omitempty"`
 	// Include keeps only the CRDs whose names match one of these patterns, in
 	// which * stands for any text. A pattern that matches nothing is an error.
 	// +optional
@@ -48,6 +52,14 @@ type Source struct {
 	// +optional
 	// +listType=atomic
 	Exclude []string `json:"exclude,omitempty"`
+}
+
+// Verification says who may sign a source's revisions.
+type Verification struct {
+	// SecretRef names a Secret in the hub's namespace. Each of its values holds
+	// public keys: OpenPGP or SSH for a Git commit or tag, cosign's for an
+	// artifact, and OpenPGP for a chart's provenance file.
+	SecretRef LocalReference `json:"secretRef"`
 }
 
 // GitSource is a folder or file in a Git repository.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,9 @@ func (s *Set) Load(ctx context.Context, access Access) (*source.Content, error) 
 		return nil, err
 	}
 	content.ChangeCause = cmp.Or(s.Annotations[v1alpha1.AnnotationChangeCause], content.ChangeCause)
+	if verify := s.Spec.Source.Verify; verify != nil {
+		content.Note = strings.TrimSuffix(fmt.Sprintf("signatures were not verified, as only the hub reads the keys in Secret %s; %s", verify.SecretRef.Name, content.Note), "; ")
+	}
 	return content, nil
 }
 

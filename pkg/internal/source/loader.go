@@ -59,6 +59,7 @@ type Content struct {
 // open between polls.
 type Loader struct {
 	spec Spec
+	env  Env
 	kind fetch.Source
 	// charts is set for a helm source.
 	charts *Charts
@@ -68,6 +69,8 @@ type Loader struct {
 // An outcome is what came of a version, and would come of it again.
 type outcome struct {
 	version string
+	// keys is the digest of those that it was verified with.
+	keys    string
 	final   bool
 	content *Content
 	err     error
@@ -76,7 +79,7 @@ type outcome struct {
 // NewLoader returns a Loader for spec. Load reports any mistake in it.
 func NewLoader(spec Spec, env Env) *Loader {
 	l := loaderOfKind(spec.Source, env)
-	l.spec = spec
+	l.spec, l.env = spec, env
 	if l.last.content != nil {
 		l.last.content, l.last.err = spec.Refine(l.last.content)
 	}
@@ -131,13 +134,20 @@ func SecretName(spec v1alpha1.Source) string {
 // Load polls the source once. If there is nothing new it downloads and parses
 // nothing, and returns the same *Content, or the same error, as before.
 func (l *Loader) Load(ctx context.Context) (*Content, error) {
-	if l.last.final {
-		return l.last.content, l.last.err
-	}
 	ctx, cancel := fetch.WithTimeout(ctx, fetch.LoadTimeout)
 	defer cancel()
 
-	offered, err := l.kind.Poll(ctx)
+	poll, keys, err := l.poller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if keys != l.last.keys {
+		l.last = outcome{}
+	}
+	if l.last.final {
+		return l.last.content, l.last.err
+	}
+	offered, err := poll(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -153,9 +163,22 @@ func (l *Loader) Load(ctx context.Context) (*Content, error) {
 		content, err = l.spec.Refine(content)
 	}
 	if err == nil || fault.IsInvalid(err) {
-		l.last = outcome{version: offered.Version, final: got.Final, content: content, err: err}
+		l.last = outcome{version: offered.Version, keys: keys, final: got.Final, content: content, err: err}
 	}
 	return content, err
+}
+
+// poller returns how to poll the source, and the digest of the keys that this verifies with.
+func (l *Loader) poller(ctx context.Context) (poll func(context.Context) (fetch.Offer, error), keysDigest string, err error) {
+	signed, canVerify := l.kind.(fetch.Signed)
+	switch {
+	case l.spec.Verify == nil, l.kind == nil && l.last.err != nil:
+		return func(ctx context.Context) (fetch.Offer, error) { return l.kind.Poll(ctx) }, "", nil
+	case !canVerify:
+		return nil, "", fault.Invalidf("this kind of source cannot be verified: remove verify")
+	}
+	keys, err := fetch.ReadKeys(ctx, l.env, l.spec.Verify.SecretRef.Name)
+	return func(ctx context.Context) (fetch.Offer, error) { return signed.PollSigned(ctx, keys) }, keys.Digest(), err
 }
 
 func (l *Loader) parse(ctx context.Context, got fetch.Download) (*Content, error) {

@@ -9,9 +9,11 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
 )
 
-// WithoutSecret returns the spec less its secretRef, for a command that has its user's logins.
+// WithoutSecret returns the spec less its secretRef and verify, for a command that has its user's logins.
 func (s Spec) WithoutSecret() Spec {
-	switch s.Source = *s.DeepCopy(); {
+	s.Source = *s.DeepCopy()
+	s.Verify = nil
+	switch {
 	case s.Git != nil:
 		s.Git.SecretRef = nil
 	case s.Helm != nil:
