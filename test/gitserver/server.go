@@ -1,5 +1,5 @@
 // Package gitserver serves one read-only Git repository on loopback, over HTTP,
-// HTTPS or SSH. It lives in memory and needs no git binary.
+// HTTPS or SSH. A Server lives in memory and needs no git binary; a Clone is git's own.
 package gitserver
 
 import (
@@ -30,6 +30,9 @@ type Options struct {
 	// AllowCommitFetch lets clients ask for a commit that no ref points at.
 	// The big hosting services do; a plain Git server does not.
 	AllowCommitFetch bool
+	// RequireMultiACK refuses a fetch that asks for neither kind of multi_ack, as
+	// Azure DevOps and CodeCommit do.
+	RequireMultiACK bool
 }
 
 // Server is a running repository. Its methods are safe for concurrent use.

@@ -49,6 +49,9 @@ func (s *Server) refs() (*packp.AdvRefs, error) {
 	if s.opts.AllowCommitFetch {
 		err = errors.Join(err, refs.Capabilities.Set(capability.AllowReachableSHA1InWant))
 	}
+	if s.opts.RequireMultiACK {
+		err = errors.Join(err, refs.Capabilities.Set(capability.MultiACK), refs.Capabilities.Set(capability.MultiACKDetailed))
+	}
 	return refs, err
 }
 
@@ -56,7 +59,7 @@ func (s *Server) refs() (*packp.AdvRefs, error) {
 // which is allowed, and only makes the pack larger.
 func (s *Server) uploadPack(r io.Reader, w io.Writer) error {
 	lines, out := pktline.NewScanner(r), pktline.NewEncoder(w)
-	wants, depth, err := readWants(lines)
+	wants, depth, err := s.readWants(lines)
 	if err != nil || len(wants) == 0 {
 		return err
 	}
@@ -86,12 +89,14 @@ func (s *Server) uploadPack(r io.Reader, w io.Writer) error {
 	return lines.Err()
 }
 
-func readWants(lines *pktline.Scanner) (wants []plumbing.Hash, depth int, err error) {
+func (s *Server) readWants(lines *pktline.Scanner) (wants []plumbing.Hash, depth int, err error) {
 	for lines.Scan() && len(lines.Bytes()) > 0 {
 		words := strings.Fields(string(lines.Bytes()))
 		switch {
 		case len(words) < 2:
 			return nil, 0, fmt.Errorf("malformed line %q", lines.Bytes())
+		case len(wants) == 0 && s.opts.RequireMultiACK && !bytes.Contains(lines.Bytes(), []byte(" multi_ack")):
+			return nil, 0, errors.New("clients must support multi-ack")
 		case words[0] == "want":
 			wants = append(wants, plumbing.NewHash(words[1]))
 		case words[0] == "deepen":
