@@ -39,9 +39,10 @@ func Pack(t testing.TB, files map[string][]byte) []byte {
 }
 
 // Push tags a packed chart in a registry as helm push does, under charts/.
-func Push(t testing.TB, to *registry.Server, tag string, packed []byte) {
+// It returns the digest.
+func Push(t testing.TB, to *registry.Server, tag string, packed []byte) string {
 	t.Helper()
-	to.Push(t, "charts/"+Name, tag, registry.Layer{MediaType: "application/vnd.cncf.helm.config.v1+json", Data: []byte("{}")},
+	return to.Push(t, "charts/"+Name, tag, registry.Layer{MediaType: "application/vnd.cncf.helm.config.v1+json", Data: []byte("{}")},
 		registry.Layer{MediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", Data: packed})
 }
 
@@ -73,10 +74,15 @@ func New(t testing.TB, password string) *Server {
 // Publish stores a packed chart, and lists it by a relative URL.
 func (s *Server) Publish(version string, packed []byte) {
 	name := Name + "-" + version + ".tgz"
-	s.mu.Lock()
-	s.files["/charts/"+name] = packed
-	s.mu.Unlock()
+	s.Store(name, packed)
 	s.List(version, name, packed)
+}
+
+// Store serves a file beside the index, or in its place.
+func (s *Server) Store(name string, data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files["/charts/"+name] = data
 }
 
 // List adds an entry to the index, with the digest of packed.

@@ -1,4 +1,4 @@
-// Package registry serves a read-only OCI registry on loopback, from memory.
+// Package registry serves an OCI registry on loopback, from memory.
 package registry
 
 import (
@@ -28,6 +28,10 @@ type Options struct {
 	TLS bool
 	// Username and Password, if set, buy the token that every request needs.
 	Username, Password string
+	// SeparateRealm has tokens sold at another address, as Docker Hub and GitLab do.
+	SeparateRealm bool
+	// Referrers serves the referrers API. Without it, clients keep an index under a tag.
+	Referrers bool
 }
 
 // Server is a running registry. Like the hosted ones, it redirects downloads to
@@ -37,14 +41,19 @@ type Server struct {
 	Host string
 	// CA is the PEM certificate to trust, with Options.TLS.
 	CA []byte
+	// RealmHost is the host and port at which tokens are sold.
+	RealmHost string
 
-	opts         Options
-	api, storage *httptest.Server
-	downloads    atomic.Int64
+	opts                Options
+	api, realm, storage *httptest.Server
+	downloads, logins   atomic.Int64
 
 	mu    sync.Mutex
 	blobs map[digest.Digest][]byte
 	tags  map[string]map[string]digest.Digest
+	// uploads are the unfinished ones, and referrers are by the digest of their subject.
+	uploads   [][]byte
+	referrers map[string][]ocispec.Descriptor
 }
 
 // A Layer is a blob of an artifact.
@@ -60,7 +69,11 @@ const token = "registry-s3cret-token"
 // New starts a registry that lasts as long as the test.
 func New(t testing.TB, opts Options) *Server {
 	s := &Server{opts: opts, blobs: map[digest.Digest][]byte{}, tags: map[string]map[string]digest.Digest{}}
+	s.referrers = map[string][]ocispec.Descriptor{}
 	s.api = s.start(t, s.serveAPI)
+	if s.realm = s.api; opts.SeparateRealm {
+		s.realm = s.start(t, s.serveToken)
+	}
 	s.storage = s.start(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
 			t.Error("credentials followed a redirect from the registry to its storage")
@@ -68,7 +81,7 @@ func New(t testing.TB, opts Options) *Server {
 		s.downloads.Add(1)
 		s.serveBlob(w, r, digest.Digest(r.URL.Path[1:]))
 	})
-	s.Host = s.api.Listener.Addr().String()
+	s.Host, s.RealmHost = s.api.Listener.Addr().String(), s.realm.Listener.Addr().String()
 	if opts.TLS {
 		s.CA = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.api.Certificate().Raw})
 	}
@@ -101,11 +114,16 @@ func (s *Server) Push(t testing.TB, repository, tag string, config Layer, layers
 	if err != nil {
 		t.Fatal(err)
 	}
+	sum := s.store(Layer{Data: data}).Digest
+	s.tag(repository, tag, sum)
+	return sum.String()
+}
+
+func (s *Server) tag(repository, tag string, sum digest.Digest) {
 	if s.tags[repository] == nil {
 		s.tags[repository] = map[string]digest.Digest{}
 	}
-	s.tags[repository][tag] = s.store(Layer{Data: data}).Digest
-	return s.tags[repository][tag].String()
+	s.tags[repository][tag] = sum
 }
 
 // PushFlux tags an archive as flux push artifact does, and returns the digest.
@@ -134,13 +152,16 @@ func (s *Server) Corrupt(layer, other []byte) {
 // Downloads counts the blobs that were sent.
 func (s *Server) Downloads() int { return int(s.downloads.Load()) }
 
+// Logins counts the requests for a token that came with a password.
+func (s *Server) Logins() int { return int(s.logins.Load()) }
+
 // DockerConfig is a docker config.json that logs in to this registry.
 func (s *Server) DockerConfig(username, password string) []byte {
 	auth, _ := json.Marshal([]byte(username + ":" + password)) // Bytes always marshal, as base64.
 	return fmt.Appendf(nil, `{"auths":{%q:{"auth":%s}}}`, s.Host, auth)
 }
 
-var route = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|tags)/([^/]+)$`)
+var route = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|tags|referrers)/(uploads/\d*|[^/]+)$`)
 
 func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	parts := route.FindStringSubmatch(r.URL.Path)
@@ -148,10 +169,17 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/token":
 		s.serveToken(w, r)
 	case s.opts.Password != "" && r.Header.Get("Authorization") != "Bearer "+token:
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s/token",service="registry"`, s.api.URL))
+		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s/token",service="registry"`, s.realm.URL))
 		w.WriteHeader(http.StatusUnauthorized)
-	case parts == nil:
+	case r.URL.Path == "/v2/":
+	case parts == nil, parts[2] == "referrers" && !s.opts.Referrers:
 		http.NotFound(w, r)
+	case parts[2] == "referrers":
+		s.serveReferrers(w, parts[3])
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		s.servePush(w, r, parts[1], parts[3])
+	case parts[2] == "blobs" && r.Method == http.MethodHead:
+		s.serveBlob(w, r, digest.Digest(parts[3]))
 	case parts[2] == "blobs":
 		http.Redirect(w, r, s.storage.URL+"/"+parts[3]+"?signature=s3cret", http.StatusTemporaryRedirect)
 	case parts[2] == "tags":
@@ -161,7 +189,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		if !tagged {
 			sum = digest.Digest(parts[3])
 		}
-		w.Header().Set("Content-Type", ocispec.MediaTypeImageManifest)
+		w.Header().Set("Content-Type", s.mediaTypeOf(sum))
 		s.serveBlob(w, r, sum)
 	}
 }
@@ -173,7 +201,11 @@ func (s *Server) tagsOf(repository string) map[string]digest.Digest {
 }
 
 func (s *Server) serveToken(w http.ResponseWriter, r *http.Request) {
-	if username, password, _ := r.BasicAuth(); username != s.opts.Username || password != s.opts.Password {
+	username, password, _ := r.BasicAuth()
+	if password != "" {
+		s.logins.Add(1)
+	}
+	if username != s.opts.Username || password != s.opts.Password {
 		// A careless server repeats what it was sent.
 		w.WriteHeader(http.StatusUnauthorized)
 		_, _ = fmt.Fprintf(w, `{"errors":[{"code":"UNAUTHORIZED","message":%q}]}`, password)

@@ -63,7 +63,9 @@ func TestChartRepositoryIsFollowedWithinARange(t *testing.T) {
 	loads(t, at("v1.2.0"), "Cat")
 	loads(t, at("1.11.0-rc.1"), "Eel")
 
-	l := at("^1")
+	spec := at("^1").spec.Source
+	spec.Helm.SecretRef = secretFor(t, chartLogin("s3cret", server.CA), hostOf(server))
+	l := newLoader(spec, hubEnv(t))
 	first, downloads := loads(t, l, "Dog"), server.Downloads()
 	if loads(t, l, "Dog") != first || server.Downloads() != downloads {
 		t.Error("an unchanged repository was downloaded again")

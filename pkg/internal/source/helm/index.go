@@ -1,12 +1,12 @@
 package helm
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,7 +15,8 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 )
 
-// A chartIndex is what is kept of a repository's index.yaml.
+// A chartIndex is what is kept of a repository's index.yaml. Helm's own reader
+// takes only a file on disk, and holds every chart of it in memory several times over.
 type chartIndex struct {
 	// conditions are the headers that ask for it only if it has changed.
 	conditions http.Header
@@ -30,51 +31,6 @@ type indexEntry struct {
 	URLs    []string `yaml:"urls"`
 }
 
-func (h *Source) findInIndex(ctx context.Context, address *url.URL) (packedChart, error) {
-	access, err := h.indexAccess(ctx, address)
-	if err != nil {
-		return packedChart{}, err
-	}
-	address.User = nil
-	client, index := web.NewClient(ctx, address, access), address.JoinPath("index.yaml")
-	if err := h.index.refresh(ctx, client, index, h.Spec.Chart); err != nil {
-		return packedChart{}, fault.Redact(err, access.Secrets)
-	}
-	entry, err := h.index.pick(h.Spec.Version)
-	if err != nil {
-		return packedChart{}, fmt.Errorf("%s: %w", index, chartError(h.Spec.Chart, err))
-	}
-	location, err := index.Parse(entry.URLs[0])
-	if err == nil && location.Scheme == "oci" {
-		return packedChart{}, fault.Invalidf("%s: the chart is kept at %s: use that registry as the repository", index, fault.Summary(fault.Describe(location.String())))
-	} else if err != nil || location.Scheme != "https" && location.Scheme != address.Scheme {
-		return packedChart{}, fault.Invalidf("%s: the URL of version %s is malformed, or not HTTPS", index, fault.Summary(entry.Version))
-	}
-	return packedChart{identity: fmt.Sprint(entry), version: entry.Version, download: func() ([]byte, error) {
-		got, err := web.Get(ctx, client, location, nil)
-		if err != nil {
-			return nil, fault.Redact(err, access.Secrets)
-		}
-		sum := fmt.Sprintf("%x", sha256.Sum256(got.Body))
-		if entry.Digest != "" && !strings.EqualFold(sum, strings.TrimPrefix(entry.Digest, "sha256:")) {
-			// This is worth retrying: a cache may be behind the index.
-			return nil, fmt.Errorf("%s has the digest %s, but the index says %s", fault.Summary(fault.Describe(location.String())), sum, fault.Summary(entry.Digest))
-		}
-		return got.Body, nil
-	}}, nil
-}
-
-// indexAccess takes a login from the Secret or, on the command line, the address.
-func (h *Source) indexAccess(ctx context.Context, address *url.URL) (web.Access, error) {
-	if address.User == nil {
-		return web.SecretAccess(ctx, h.Env, address, h.Spec.SecretRef)
-	}
-	if address.Scheme != "https" {
-		return web.Access{}, fault.Invalidf("credentials are never sent over plain HTTP: use https://")
-	}
-	return web.AccessOf(address.User), nil
-}
-
 func (c *chartIndex) refresh(ctx context.Context, client *http.Client, address *url.URL, chart string) error {
 	got, err := web.Get(ctx, client, address, c.conditions)
 	if err != nil || got.Unchanged {
@@ -82,23 +38,52 @@ func (c *chartIndex) refresh(ctx context.Context, client *http.Client, address *
 	}
 	next := chartIndex{conditions: got.Conditions, sum: sha256.Sum256(got.Body), entries: c.entries}
 	if next.sum != c.sum {
-		if err := tree.CheckNodes(address.String(), got.Body); err != nil {
-			return err
-		}
-		// Other charts' entries are left undecoded, so a faulty one does no harm.
-		var index struct {
-			Entries map[string]yaml.Node `yaml:"entries"`
-		}
-		if yaml.Unmarshal(got.Body, &index) != nil || index.Entries == nil {
-			return fault.Invalidf("%s is not a chart repository's index, perhaps a web page: use the address that helm repo add takes", address)
-		}
-		next.entries = nil
-		if node, ok := index.Entries[chart]; ok && node.Decode(&next.entries) != nil {
-			return fault.Invalidf("%s:%d: the entries of chart %s are malformed", address, node.Line, chart)
+		// The whole is needed if the chart uses another's anchor, or the layout is not Helm's.
+		if next.entries, err = parseEntries(address, withoutOtherCharts(got.Body, chart), chart); err != nil {
+			next.entries, err = parseEntries(address, got.Body, chart)
 		}
 	}
-	*c = next
-	return nil
+	if err == nil {
+		*c = next
+	}
+	return err
+}
+
+// withoutOtherCharts drops what lies beneath the name of every other chart, in an
+// index that is laid out as Helm writes it. The largest have tens of megabytes.
+func withoutOtherCharts(index []byte, chart string) (kept []byte) {
+	var inEntries, inOther bool
+	for line := range bytes.Lines(index) {
+		text := bytes.TrimSpace(line)
+		switch indent := len(line) - len(bytes.TrimLeft(line, " ")); {
+		case len(text) == 0 || text[0] == '#':
+		case indent == 0:
+			inEntries, inOther = string(text) == "entries:", false
+		case indent == 2 && text[0] != '-':
+			inOther = inEntries && bytes.HasSuffix(text, []byte(":")) && string(bytes.Trim(text, `"': `)) != chart
+		case inOther:
+			line = []byte("\n") // Errors keep their line.
+		}
+		kept = append(kept, line...)
+	}
+	return kept
+}
+
+func parseEntries(address *url.URL, data []byte, chart string) (entries []indexEntry, err error) {
+	if err := tree.CheckNodes(address.String(), data); err != nil {
+		return nil, err
+	}
+	// Other charts' entries are left undecoded, so a faulty one does no harm.
+	var index struct {
+		Entries map[string]yaml.Node `yaml:"entries"`
+	}
+	if yaml.Unmarshal(data, &index) != nil || index.Entries == nil {
+		return nil, fault.Invalidf("%s is not a chart repository's index, perhaps a web page: use the address that helm repo add takes", address)
+	}
+	if node, ok := index.Entries[chart]; ok && node.Decode(&entries) != nil {
+		return nil, fault.Invalidf("%s:%d: the entries of chart %s are malformed", address, node.Line, chart)
+	}
+	return entries, nil
 }
 
 func (c *chartIndex) pick(wanted string) (indexEntry, error) {
@@ -106,12 +91,13 @@ func (c *chartIndex) pick(wanted string) (indexEntry, error) {
 	for i, entry := range c.entries {
 		versions[i] = entry.Version
 	}
-	i, err := pickVersion(versions, wanted)
+	version, err := pickVersion(versions, wanted)
 	if err != nil {
 		return indexEntry{}, err
 	}
-	if len(c.entries[i].URLs) == 0 {
-		return indexEntry{}, fault.Invalidf("version %s has no URL", fault.Summary(versions[i]))
+	entry := c.entries[slices.IndexFunc(c.entries, func(e indexEntry) bool { return e.Version == version })]
+	if len(entry.URLs) == 0 {
+		return indexEntry{}, fault.Invalidf("version %s has no URL", fault.Summary(version))
 	}
-	return c.entries[i], nil
+	return entry, nil
 }

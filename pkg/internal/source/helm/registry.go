@@ -2,12 +2,12 @@ package helm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v4/pkg/registry"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
 
@@ -16,14 +16,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/oci"
 )
 
-const (
-	chartConfigType = "application/vnd.cncf.helm.config.v1+json"
-	chartLayerType  = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	// oldChartLayerType is what Helm pushed before 3.7.
-	oldChartLayerType = "application/tar+gzip"
-
-	maxChartTags = 100_000
-)
+const maxChartTags = 100_000
 
 var errNotAChart = fault.Invalidf("the artifact is not a Helm chart: use the oci source")
 
@@ -32,9 +25,13 @@ func (h *Source) findInRegistry(ctx context.Context) (packedChart, error) {
 	if err != nil {
 		return packedChart{}, err
 	}
+	return h.findIn(ctx, repository, h.Spec.Version)
+}
+
+func (h *Source) findIn(ctx context.Context, repository *oci.Repository, wanted string) (packedChart, error) {
 	findCtx, cancel := fetch.WithTimeout(ctx, fetch.AnswerTimeout)
 	defer cancel()
-	version, found, err := resolveChart(findCtx, repository, h.Spec.Version)
+	version, found, err := resolveChart(findCtx, repository, wanted)
 	if err != nil {
 		return packedChart{}, repository.Explain(findCtx, err)
 	}
@@ -69,6 +66,11 @@ func resolveChart(ctx context.Context, r *oci.Repository, wanted string) (string
 	resolve := func(version string) (ocispec.Descriptor, error) {
 		return r.Resolve(ctx, strings.ReplaceAll(version, "+", "_"))
 	}
+	if r.Reference.Reference != "" {
+		// An index has named the tag or the digest.
+		found, err := resolve(r.Reference.Reference)
+		return wanted, found, err
+	}
 	if isExactVersion(wanted) {
 		if found, err := resolve(wanted); !errors.Is(err, errdef.ErrNotFound) {
 			return wanted, found, err
@@ -90,35 +92,25 @@ func resolveChart(ctx context.Context, r *oci.Repository, wanted string) (string
 	if err != nil {
 		return "", ocispec.Descriptor{}, err
 	}
-	i, err := pickVersion(versions, wanted)
+	version, err := pickVersion(versions, wanted)
 	if err != nil {
 		return "", ocispec.Descriptor{}, err
 	}
-	found, err := resolve(versions[i])
-	return versions[i], found, err
+	found, err := resolve(version)
+	return version, found, err
 }
 
 // pullChart downloads the chart of a manifest, verifying the digests of both.
 func pullChart(ctx context.Context, r *oci.Repository, found ocispec.Descriptor) ([]byte, error) {
-	if found.Size > oci.MaxManifest {
-		return nil, errNotAChart
-	}
-	data, err := content.FetchAll(ctx, r, found)
+	artifact, err := r.Manifest(ctx, found)
 	if err != nil {
 		return nil, err
 	}
-	var artifact ocispec.Manifest
-	if json.Unmarshal(data, &artifact) != nil || artifact.Config.MediaType != chartConfigType {
-		return nil, errNotAChart
-	}
 	i := slices.IndexFunc(artifact.Layers, func(layer ocispec.Descriptor) bool {
-		return layer.MediaType == chartLayerType || layer.MediaType == oldChartLayerType
+		return layer.MediaType == registry.ChartLayerMediaType || layer.MediaType == registry.LegacyChartLayerMediaType
 	})
-	switch {
-	case i < 0:
+	if i < 0 || artifact.Config.MediaType != registry.ConfigMediaType {
 		return nil, errNotAChart
-	case artifact.Layers[i].Size > fetch.MaxDownload:
-		return nil, fault.Invalidf("the chart is larger than the limit of %d MiB", fetch.MaxDownload>>20)
 	}
-	return content.FetchAll(ctx, r, artifact.Layers[i])
+	return content.FetchAll(ctx, r.Blobs(), artifact.Layers[i])
 }

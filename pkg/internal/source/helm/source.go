@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
@@ -63,37 +64,23 @@ func (h *Source) find(ctx context.Context) (packedChart, error) {
 	return h.findInIndex(ctx, address)
 }
 
-// pickVersion returns the index of the version that is called wanted, or else of
-// the newest in that range. Pre-releases count only if the range names one.
-func pickVersion(versions []string, wanted string) (int, error) {
-	if i := slices.Index(versions, wanted); i >= 0 && isExactVersion(wanted) {
-		return i, nil
+// pickVersion makes Helm's choice: the version that is called wanted, or else the
+// newest in that range. Pre-releases count only if the range names one.
+func pickVersion(versions []string, wanted string) (string, error) {
+	versions = slices.DeleteFunc(slices.Clone(versions), func(text string) bool {
+		_, err := semver.NewVersion(text)
+		return err != nil
+	})
+	slices.SortStableFunc(versions, func(a, b string) int { return semver.MustParse(b).Compare(semver.MustParse(a)) })
+	if _, err := semver.NewConstraint(cmp.Or(wanted, "*")); err != nil {
+		return "", fault.Invalidf("%q is not a version or a semver range", wanted)
 	}
-	allowed, err := semver.NewConstraint(cmp.Or(wanted, "*"))
+	if len(versions) == 0 {
+		return "", fault.Invalidf("the repository has no version of this chart")
+	}
+	picked, err := registry.GetTagMatchingVersionOrConstraint(versions, wanted)
 	if err != nil {
-		return 0, fault.Invalidf("%q is not a version or a semver range", wanted)
-	}
-	var (
-		picked       int
-		best, newest *semver.Version
-	)
-	for i, text := range versions {
-		version, err := semver.NewVersion(text)
-		if err != nil {
-			continue
-		}
-		if newest == nil || version.GreaterThan(newest) {
-			newest = version
-		}
-		if allowed.Check(version) && (best == nil || version.GreaterThan(best)) {
-			picked, best = i, version
-		}
-	}
-	switch {
-	case newest == nil:
-		return 0, fault.Invalidf("the repository has no version of this chart")
-	case best == nil:
-		return 0, fault.Invalidf("no version matches %s; the newest is %s", cmp.Or(wanted, "* (any stable one)"), fault.Summary(newest.Original()))
+		return "", fault.Invalidf("no version matches %s; the newest is %s", cmp.Or(wanted, "* (any stable one)"), fault.Summary(versions[0]))
 	}
 	return picked, nil
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -18,11 +17,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 )
 
-const (
-	// MaxManifest is the most bytes that an artifact's manifest may have.
-	MaxManifest = 4 << 20
-	maxLayers   = 5000
-)
+const maxLayers = 5000
 
 // Source is an artifact in a registry.
 type Source struct {
@@ -53,9 +48,16 @@ func (o Source) Poll(ctx context.Context) (fetch.Offer, error) {
 
 // download relies on content.FetchAll to check each size and digest.
 func (o Source) download(ctx context.Context, repository *Repository, root ocispec.Descriptor) (fetch.Download, error) {
-	artifact, err := fetchArtifact(ctx, repository, root)
-	if err != nil {
+	artifact, err := repository.Manifest(ctx, root)
+	switch {
+	case err != nil:
 		return fetch.Download{}, err
+	case strings.HasPrefix(artifact.Config.MediaType, "application/vnd.cncf.helm."):
+		return fetch.Download{}, fault.Invalidf("it is a Helm chart: use the helm source")
+	case len(artifact.Layers) == 0:
+		return fetch.Download{}, fault.Invalidf("it has no layers; if it is an index, give the digest of one of its artifacts")
+	case len(artifact.Layers) > maxLayers:
+		return fetch.Download{}, fault.Invalidf("it has more layers than the limit of %d", maxLayers)
 	}
 	files := tree.NewMemory()
 	for i, layer := range artifact.Layers {
@@ -83,36 +85,4 @@ func (o Source) download(ctx context.Context, repository *Repository, root ocisp
 		got.Origin += "@" + root.Digest.String()
 	}
 	return got, nil
-}
-
-// fetchArtifact returns a manifest whose layers are within the limits.
-func fetchArtifact(ctx context.Context, repository *Repository, root ocispec.Descriptor) (*ocispec.Manifest, error) {
-	if root.Size > MaxManifest {
-		return nil, fault.Invalidf("its manifest is larger than the limit of %d MiB", MaxManifest>>20)
-	}
-	data, err := content.FetchAll(ctx, repository.Manifests(), root)
-	if err != nil {
-		return nil, err
-	}
-	var artifact ocispec.Manifest
-	switch err := json.Unmarshal(data, &artifact); {
-	case err != nil:
-		return nil, fault.Invalidf("its manifest is malformed: %w", err)
-	case strings.HasPrefix(artifact.Config.MediaType, "application/vnd.cncf.helm."):
-		return nil, fault.Invalidf("it is a Helm chart: use the helm source")
-	case len(artifact.Layers) == 0:
-		return nil, fault.Invalidf("it has no layers; if it is an index, give the digest of one of its artifacts")
-	case len(artifact.Layers) > maxLayers:
-		return nil, fault.Invalidf("it has more layers than the limit of %d", maxLayers)
-	}
-	left := int64(fetch.MaxDownload)
-	for _, layer := range artifact.Layers {
-		if layer.Size < 0 || layer.Digest.Validate() != nil {
-			return nil, fault.Invalidf("its manifest has a layer without a valid size and digest")
-		}
-		if left -= layer.Size; left < 0 {
-			return nil, fault.Invalidf("its layers are larger than the limit of %d MiB", fetch.MaxDownload>>20)
-		}
-	}
-	return &artifact, nil
 }

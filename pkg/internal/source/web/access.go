@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hosts"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
 )
@@ -14,6 +15,12 @@ import (
 // Access is what a Secret grants over HTTPS.
 type Access struct {
 	authorization string
+	// Username and Password are set for basic authentication.
+	Username, Password string
+	// Hosts is nil unless the access comes from a Secret.
+	Hosts *hosts.List
+	// Withheld says why [Access.At] has left the credentials out.
+	Withheld error
 	// Roots are the certificates to trust, or nil for those of the system.
 	Roots *x509.CertPool
 	// Secrets are the strings that must not appear in an error.
@@ -54,8 +61,26 @@ func parseAccess(secret fetch.Secret) (Access, error) {
 	}
 
 	var err error
+	access.Hosts = &secret.Hosts
 	access.Roots, err = ParseRoots(data["ca.crt"])
 	return access, err
+}
+
+// At returns what is granted at an address that origin, the source's own, has named.
+func (a Access) At(origin, address *url.URL) Access {
+	anonymous := Access{Roots: a.Roots}
+	switch {
+	case a.authorization == "" || address.Scheme != "https":
+		return anonymous
+	case authority(address) == authority(origin):
+		return a
+	case a.Hosts == nil:
+		return anonymous
+	}
+	if anonymous.Withheld = a.Hosts.Check(address); anonymous.Withheld != nil {
+		return anonymous
+	}
+	return a
 }
 
 // AccessOf turns the user:password or the token in a URL into basic authentication.
@@ -74,7 +99,7 @@ func AccessOf(login *url.Userinfo) Access {
 // BasicAccess is basic authentication.
 func BasicAccess(username, password string) Access {
 	basic := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))
-	return Access{authorization: "Basic " + basic, Secrets: []string{basic, password}}
+	return Access{authorization: "Basic " + basic, Username: username, Password: password, Secrets: []string{basic, password}}
 }
 
 // ParseRoots adds certificates to the system's. With none it returns nil, which

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -56,11 +57,36 @@ func (t originTransport) RoundTrip(request *http.Request) (*http.Response, error
 	return nil, StatusError(request.URL.Host, code)
 }
 
+type statusError struct {
+	host string
+	code int
+}
+
 // StatusError words an unsuccessful status.
-func StatusError(host string, code int) error {
+func StatusError(host string, code int) error { return statusError{host, code} }
+
+func (e statusError) Error() string {
 	var hint string
-	if code == http.StatusUnauthorized || code == http.StatusForbidden {
+	if e.isRefusal() {
 		hint = ": the credentials are missing, wrong or not allowed to read this"
 	}
-	return fmt.Errorf("%s answered %d %s%s", host, code, http.StatusText(code), hint)
+	return fmt.Sprintf("%s answered %d %s%s", e.host, e.code, http.StatusText(e.code), hint)
+}
+
+func (e statusError) isRefusal() bool {
+	return e.code == http.StatusUnauthorized || e.code == http.StatusForbidden
+}
+
+// IsNotFound reports whether a server answered 404.
+func IsNotFound(err error) bool {
+	status, _ := errors.AsType[statusError](err)
+	return status.code == http.StatusNotFound
+}
+
+// WithReason adds why no credentials were sent, if a server has asked for some.
+func WithReason(err, withheld error) error {
+	if status, _ := errors.AsType[statusError](err); status.isRefusal() && withheld != nil {
+		return fmt.Errorf("%w: %w", err, withheld)
+	}
+	return err
 }

@@ -1,10 +1,15 @@
 package web
 
 import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
@@ -40,6 +45,11 @@ func Get(ctx context.Context, client *http.Client, address *url.URL, conditions 
 	if conditions != nil {
 		request.Header = conditions.Clone()
 	}
+	// With this header set, net/http leaves the decoding to readBody. Only text gains by compression.
+	request.Header.Set("Accept-Encoding", "identity")
+	if path.Ext(address.Path) == ".yaml" {
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return Reply{}, fmt.Errorf("fetching %s: %w", name, fault.WithoutURL(err))
@@ -52,9 +62,28 @@ func Get(ctx context.Context, client *http.Client, address *url.URL, conditions 
 	case response.StatusCode != http.StatusOK:
 		err = fmt.Errorf("fetching %s: %w", name, StatusError(response.Request.URL.Host, response.StatusCode))
 	default:
-		got.Body, err = fetch.ReadBlob(name, response.Body, response.ContentLength)
+		got.Body, err = readBody(name, response)
 	}
 	return got, err
+}
+
+// readBody undoes a Content-Encoding, unless that only describes the file: Apache and
+// object stores send it with a .tgz, whose digest is that of the compressed bytes.
+func readBody(name string, response *http.Response) ([]byte, error) {
+	sent, err := fetch.ReadBlob(name, response.Body, response.ContentLength)
+	if err != nil || !strings.HasSuffix(strings.ToLower(response.Header.Get("Content-Encoding")), "gzip") {
+		return sent, err
+	}
+	inflater, err := gzip.NewReader(bytes.NewReader(sent))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	const tarMagic, tarMagicEnd = "ustar", 262
+	decoded := bufio.NewReader(inflater)
+	if start, err := decoded.Peek(tarMagicEnd); err == nil && bytes.HasSuffix(start, []byte(tarMagic)) && path.Ext(name) != ".tar" {
+		return sent, nil
+	}
+	return fetch.ReadBlob(name, decoded, -1)
 }
 
 func conditionsFor(header http.Header) http.Header {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode"
 )
 
 // A Guard keeps redirects from carrying credentials off. As a transport, it sees
@@ -36,7 +37,13 @@ func (g Guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return g.Base.RoundTrip(request)
 }
 
-// authority is an HTTPS URL's host and port, in one spelling.
+// authority is an HTTPS URL's host and port, in one spelling. Only ASCII is folded,
+// since the lower case of "İ" would be the "i" of another host.
 func authority(u *url.URL) string {
-	return strings.TrimSuffix(strings.ToLower(u.Host), ":443")
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, strings.TrimSuffix(u.Host, ":443"))
 }
