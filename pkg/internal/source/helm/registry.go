@@ -20,27 +20,40 @@ const maxChartTags = 100_000
 
 var errNotAChart = fault.Invalidf("the artifact is not a Helm chart: use the oci source")
 
-func (h *Source) findInRegistry(ctx context.Context) (packedChart, error) {
+func (h *Source) findInRegistry(ctx context.Context, by *signers) (packedChart, error) {
 	repository, err := oci.Open(ctx, h.Env, strings.TrimRight(h.Spec.Repository, "/")+"/"+h.Spec.Chart, h.Spec.PlainHTTP, h.Spec.SecretRef)
 	if err != nil {
 		return packedChart{}, err
 	}
-	return h.findIn(ctx, repository, h.Spec.Version)
+	return h.findIn(ctx, repository, h.Spec.Version, by)
 }
 
-func (h *Source) findIn(ctx context.Context, repository *oci.Repository, wanted string) (packedChart, error) {
+func (h *Source) findIn(ctx context.Context, repository *oci.Repository, wanted string, by *signers) (packedChart, error) {
 	findCtx, cancel := fetch.WithTimeout(ctx, fetch.AnswerTimeout)
 	defer cancel()
 	version, found, err := resolveChart(findCtx, repository, wanted)
 	if err != nil {
 		return packedChart{}, repository.Explain(findCtx, err)
 	}
-	return packedChart{identity: version + "@" + found.Digest.String(), version: version, download: func() ([]byte, error) {
-		data, err := pullChart(ctx, repository, found)
+	var signatures oci.Signatures
+	if by != nil && !by.cosign.Empty() {
+		signatures = repository.Signatures(findCtx, found)
+	}
+	return packedChart{identity: version + "@" + found.Digest.String() + signatures.Version(), version: version, download: func() ([]byte, error) {
+		packed, artifact, err := pullChart(ctx, repository, found)
+		if err == nil && by != nil {
+			err = by.checkEither(ctx, signatures, func() error {
+				signed, err := pullLayer(ctx, repository, artifact, registry.ProvLayerMediaType)
+				if err != nil {
+					return err
+				}
+				return by.checkProvenance(h.Spec.Chart, version, packed, signed)
+			})
+		}
 		if err != nil {
 			return nil, repository.Explain(ctx, err)
 		}
-		return data, nil
+		return packed, nil
 	}}, nil
 }
 
@@ -52,7 +65,7 @@ func Pull(ctx context.Context, env fetch.Env, reference string) (packed []byte, 
 	}
 	found, err := repository.Resolve(ctx, repository.Reference.ReferenceOrDefault())
 	if err == nil {
-		packed, err = pullChart(ctx, repository, found)
+		packed, _, err = pullChart(ctx, repository, found)
 	}
 	if err != nil && !errors.Is(err, errNotAChart) {
 		return nil, false, repository.Explain(ctx, err)
@@ -101,16 +114,27 @@ func resolveChart(ctx context.Context, r *oci.Repository, wanted string) (string
 }
 
 // pullChart downloads the chart of a manifest, verifying the digests of both.
-func pullChart(ctx context.Context, r *oci.Repository, found ocispec.Descriptor) ([]byte, error) {
+func pullChart(ctx context.Context, r *oci.Repository, found ocispec.Descriptor) ([]byte, *ocispec.Manifest, error) {
 	artifact, err := r.Manifest(ctx, found)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	i := slices.IndexFunc(artifact.Layers, func(layer ocispec.Descriptor) bool {
-		return layer.MediaType == registry.ChartLayerMediaType || layer.MediaType == registry.LegacyChartLayerMediaType
-	})
-	if i < 0 || artifact.Config.MediaType != registry.ConfigMediaType {
-		return nil, errNotAChart
+	if artifact.Config.MediaType != registry.ConfigMediaType {
+		return nil, nil, errNotAChart
 	}
-	return content.FetchAll(ctx, r.Blobs(), artifact.Layers[i])
+	packed, err := pullLayer(ctx, r, artifact, registry.ChartLayerMediaType, registry.LegacyChartLayerMediaType)
+	if packed == nil && err == nil {
+		err = errNotAChart
+	}
+	return packed, artifact, err
+}
+
+// pullLayer downloads the first layer of one of these types, and returns nil if there is none.
+func pullLayer(ctx context.Context, r *oci.Repository, artifact *ocispec.Manifest, mediaTypes ...string) ([]byte, error) {
+	for _, layer := range artifact.Layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			return content.FetchAll(ctx, r.Blobs(), layer)
+		}
+	}
+	return nil, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 )
 
-func (h *Source) findInIndex(ctx context.Context, address *url.URL) (packedChart, error) {
+func (h *Source) findInIndex(ctx context.Context, address *url.URL, by *signers) (packedChart, error) {
 	access, err := h.indexAccess(ctx, address)
 	if err != nil {
 		return packedChart{}, err
@@ -34,14 +34,14 @@ func (h *Source) findInIndex(ctx context.Context, address *url.URL) (packedChart
 		if err != nil {
 			return packedChart{}, fmt.Errorf("%s: version %s: %w", index, fault.Summary(entry.Version), err)
 		}
-		return h.findIn(ctx, repository, entry.Version)
+		return h.findIn(ctx, repository, entry.Version, by)
 	case err != nil || location.Scheme != "https" && location.Scheme != address.Scheme:
 		return packedChart{}, fault.Invalidf("%s: the URL of version %s is malformed, or not HTTPS", index, fault.Summary(entry.Version))
 	}
-	return h.findAt(ctx, entry, location, access.At(address, location))
+	return h.findAt(ctx, entry, location, access.At(address, location), by)
 }
 
-func (h *Source) findAt(ctx context.Context, entry indexEntry, location *url.URL, access web.Access) (packedChart, error) {
+func (h *Source) findAt(ctx context.Context, entry indexEntry, location *url.URL, access web.Access, by *signers) (packedChart, error) {
 	client := web.NewClient(ctx, location, access)
 	get := func(address *url.URL) ([]byte, error) {
 		got, err := web.Get(ctx, client, address, nil)
@@ -50,7 +50,17 @@ func (h *Source) findAt(ctx context.Context, entry indexEntry, location *url.URL
 		}
 		return got.Body, nil
 	}
-	return packedChart{identity: fmt.Sprint(entry), version: entry.Version, download: func() ([]byte, error) {
+	// A provenance file may come later than its chart, with no change to the index.
+	var signed []byte
+	if by != nil {
+		beside := *location
+		beside.Path, beside.RawPath = location.Path+".prov", location.EscapedPath()+".prov"
+		var err error
+		if signed, err = get(&beside); err != nil && !web.IsNotFound(err) {
+			return packedChart{}, err
+		}
+	}
+	return packedChart{identity: fmt.Sprint(entry, sha256.Sum256(signed)), version: entry.Version, download: func() ([]byte, error) {
 		packed, err := get(location)
 		if err != nil {
 			return nil, err
@@ -60,7 +70,10 @@ func (h *Source) findAt(ctx context.Context, entry indexEntry, location *url.URL
 			// This is worth retrying: a cache may be behind the index.
 			return nil, fmt.Errorf("%s has the digest %s, but the index says %s", fault.Summary(fault.Describe(location.String())), sum, fault.Summary(entry.Digest))
 		}
-		return packed, nil
+		if by != nil {
+			err = by.checkProvenance(h.Spec.Chart, entry.Version, packed, signed)
+		}
+		return packed, err
 	}}, nil
 }
 

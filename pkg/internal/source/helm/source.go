@@ -27,14 +27,17 @@ type Source struct {
 
 // A packedChart is a version of a chart that has not been downloaded yet.
 type packedChart struct {
-	// identity changes whenever the bytes may have.
+	// identity changes whenever the bytes or their signatures may have.
 	identity, version string
 	download          func() ([]byte, error)
 }
 
 // Poll implements fetch.Source.
-func (h *Source) Poll(ctx context.Context) (fetch.Offer, error) {
-	packed, err := h.find(ctx)
+func (h *Source) Poll(ctx context.Context) (fetch.Offer, error) { return h.poll(ctx, nil) }
+
+// poll takes any chart if by is nil.
+func (h *Source) poll(ctx context.Context, by *signers) (fetch.Offer, error) {
+	packed, err := h.find(ctx, by)
 	if err != nil {
 		return fetch.Offer{}, err
 	}
@@ -44,7 +47,7 @@ func (h *Source) Poll(ctx context.Context) (fetch.Offer, error) {
 	}}, nil
 }
 
-func (h *Source) find(ctx context.Context) (packedChart, error) {
+func (h *Source) find(ctx context.Context, by *signers) (packedChart, error) {
 	// The address is not repeated, in case it holds a credential.
 	address, err := url.Parse(h.Spec.Repository)
 	switch {
@@ -57,11 +60,11 @@ func (h *Source) find(ctx context.Context) (packedChart, error) {
 	case strings.ContainsAny(h.Spec.Chart, ":@"):
 		return packedChart{}, fault.Invalidf("the chart's name has a tag or digest: use the field version instead")
 	case address.Scheme == "oci":
-		return h.findInRegistry(ctx)
+		return h.findInRegistry(ctx, by)
 	case h.Spec.PlainHTTP:
 		return packedChart{}, fault.Invalidf("plainHTTP is for oci:// repositories: remove it, and write http:// if that is what you mean")
 	}
-	return h.findInIndex(ctx, address)
+	return h.findInIndex(ctx, address, by)
 }
 
 // pickVersion makes Helm's choice: the version that is called wanted, or else the

@@ -12,6 +12,7 @@ import (
 	"oras.land/oras-go/v2/content"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/cosign"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
@@ -26,7 +27,21 @@ type Source struct {
 }
 
 // Poll implements fetch.Source.
-func (o Source) Poll(ctx context.Context) (fetch.Offer, error) {
+func (o Source) Poll(ctx context.Context) (fetch.Offer, error) { return o.poll(ctx, cosign.Keys{}) }
+
+// PollSigned implements fetch.Signed.
+func (o Source) PollSigned(ctx context.Context, from fetch.Keys) (fetch.Offer, error) {
+	keys, err := cosign.ParseKeys(from)
+	if err != nil {
+		return fetch.Offer{}, err
+	}
+	if keys.Empty() {
+		return fetch.Offer{}, fault.Invalidf("there is no cosign public key in Secret %s: put cosign.pub in it", from.Secret)
+	}
+	return o.poll(ctx, keys)
+}
+
+func (o Source) poll(ctx context.Context, keys cosign.Keys) (fetch.Offer, error) {
 	repository, err := Open(ctx, o.Env, o.Spec.Ref, o.Spec.PlainHTTP, o.Spec.SecretRef)
 	if err != nil {
 		return fetch.Offer{}, err
@@ -37,7 +52,16 @@ func (o Source) Poll(ctx context.Context) (fetch.Offer, error) {
 	if err != nil {
 		return fetch.Offer{}, repository.Explain(resolveCtx, err)
 	}
-	return fetch.Offer{Version: root.Digest.String(), Download: func() (fetch.Download, error) {
+	var signatures Signatures
+	if !keys.Empty() {
+		signatures = repository.Signatures(resolveCtx, root)
+	}
+	return fetch.Offer{Version: root.Digest.String() + signatures.Version(), Download: func() (fetch.Download, error) {
+		if !keys.Empty() {
+			if err := signatures.Verify(ctx, keys); err != nil {
+				return fetch.Download{}, repository.Explain(ctx, err)
+			}
+		}
 		got, err := o.download(ctx, repository, root)
 		if err != nil {
 			return fetch.Download{}, repository.Explain(ctx, err)
