@@ -190,3 +190,10 @@ func TestCheckComparesTwoSets(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandSaysThatItDoesNotVerify(t *testing.T) {
+	t.Parallel()
+	url, _ := widgets(t, harness.Group(t))
+	set := file(t, setText("signed", fmt.Sprintf("  clusterSelector: {}\n  source: {git: {url: '%s', ref: v1}, verify: {secretRef: {name: signers}}}\n", url)))
+	wantText(t, run(t, 0, "check", "--crdset", set).Stderr, "signatures were not verified", "Secret signers")
+}

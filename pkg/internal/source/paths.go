@@ -98,7 +98,7 @@ func (r *reader) readPath(ctx context.Context, path string, stdin io.Reader) ([]
 		// The user named it, so it may be a link to anywhere, or a shell's pipe.
 		return r.readStream(ctx, name, inner, func() (io.ReadCloser, error) { return os.Open(path) })
 	}
-	t, release, err := tree.OnDisk(path)
+	t, release, err := tree.InClone(path)
 	if err != nil {
 		return nil, err
 	}

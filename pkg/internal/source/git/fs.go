@@ -19,7 +19,7 @@ import (
 )
 
 // commitFS shows a commit's tree as a file system, inflating only what is read.
-// It reports symbolic links and does not follow them.
+// It reports symbolic links and does not follow them. A submodule is a folder that cannot be entered.
 type commitFS struct {
 	pack    *packfile.Packfile
 	root    plumbing.Hash
@@ -94,6 +94,7 @@ func (g commitFS) find(name string) (object.TreeEntry, error) {
 	if name == "." {
 		return e, nil
 	}
+	at := "."
 	for step := range strings.SplitSeq(name, "/") {
 		children, err := g.children(e)
 		if err != nil {
@@ -103,14 +104,14 @@ func (g commitFS) find(name string) (object.TreeEntry, error) {
 		if e, ok = children[step]; !ok {
 			return e, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 		}
+		if at = path.Join(at, step); e.Mode == filemode.Submodule {
+			return e, fault.Invalidf("%s is a Git submodule, which is not fetched: give a path that leaves it out, and read its own repository in another set", fault.Summary(at))
+		}
 	}
 	return e, nil
 }
 
 func (g commitFS) children(folder object.TreeEntry) (map[string]object.TreeEntry, error) {
-	if folder.Mode == filemode.Submodule {
-		return nil, fault.Invalidf("%s is a Git submodule: point the source at its own repository", folder.Name)
-	}
 	if folder.Mode != filemode.Dir {
 		return nil, nil
 	}
@@ -165,12 +166,10 @@ func (fileInfo) Sys() any           { return nil }
 
 func (i fileInfo) Mode() fs.FileMode {
 	switch i.entry.Mode {
-	case filemode.Dir:
+	case filemode.Dir, filemode.Submodule:
 		return fs.ModeDir | 0o555
 	case filemode.Symlink:
 		return fs.ModeSymlink | 0o444
-	case filemode.Submodule:
-		return fs.ModeIrregular
 	}
 	return 0o444
 }

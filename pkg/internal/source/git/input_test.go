@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/rand"
 	"io"
 	"net"
 	"strings"
@@ -87,12 +88,40 @@ func TestKnownHostsPatterns(t *testing.T) {
 		"@cert-authority git.example.com KEY":               false,
 	} {
 		const address = "git.example.com:22"
-		known, err := parseKnownHosts(bytes.ReplaceAll([]byte(line), []byte("KEY"), ssh.MarshalAuthorizedKey(key)), address)
+		var config ssh.ClientConfig
+		err := trustKnownHosts(&config, bytes.ReplaceAll([]byte(line), []byte("KEY"), ssh.MarshalAuthorizedKey(key)), address)
 		if err == nil {
-			err = known.verify(address, &net.TCPAddr{}, key)
+			err = config.HostKeyCallback(address, &net.TCPAddr{}, key)
 		}
 		if (err == nil) != trusted {
 			t.Errorf("%q: got %v, want trusted: %t", line, err, trusted)
+		}
+	}
+}
+
+func TestKnownHostsAuthority(t *testing.T) {
+	newSigner := func() ssh.Signer {
+		_, private, err := ed25519.GenerateKey(nil)
+		must(t, err)
+		signer, err := ssh.NewSignerFromKey(private)
+		must(t, err)
+		return signer
+	}
+	authority, host := newSigner(), newSigner()
+	certificate := &ssh.Certificate{Key: host.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{"git.example.com"}, ValidBefore: ssh.CertTimeInfinity}
+	must(t, certificate.SignCert(rand.Reader, authority))
+	keys := strings.NewReplacer("CA", string(ssh.MarshalAuthorizedKey(authority.PublicKey())), "HOST", string(ssh.MarshalAuthorizedKey(host.PublicKey())))
+	for file, trusted := range map[string]bool{
+		"@cert-authority *.example.com CA":                true,
+		"@cert-authority *.example.com HOST":              false,
+		"@cert-authority *.example.com CA@revoked * CA":   false,
+		"@cert-authority *.example.com CA@revoked * HOST": false,
+		"git.example.com CA":                              false,
+	} {
+		var config ssh.ClientConfig
+		must(t, trustKnownHosts(&config, []byte(keys.Replace(file)), "git.example.com:22"))
+		if err := config.HostKeyCallback("git.example.com:22", &net.TCPAddr{}, certificate); (err == nil) != trusted {
+			t.Errorf("%q: got %v, want trusted: %t", file, err, trusted)
 		}
 	}
 }

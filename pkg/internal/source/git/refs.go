@@ -12,12 +12,20 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 )
 
+// Azure DevOps and CodeCommit insist on multi_ack, which go-git strips from every listing
+// unless told here. It changes only the answers to "have" lines, and none is ever sent.
+func init() {
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+}
+
 // A gitTarget is a commit, and what to ask a server for in order to get it.
 type gitTarget struct {
 	commit plumbing.Hash
 	wants  []plumbing.Hash
 	// history says that the commit has to be searched for behind the wants.
 	history bool
+	// tag is the name of the annotated tag that the ref names, if it does. That is the only want.
+	tag string
 }
 
 func findTarget(refs *packp.AdvRefs, ref string) (gitTarget, error) {
@@ -37,7 +45,11 @@ func findTarget(refs *packp.AdvRefs, ref string) (gitTarget, error) {
 	case 0:
 		return gitTarget{}, fault.Invalidf("there is no branch or tag %q; a commit needs all 40 digits of its hash", ref)
 	case 1:
-		return refTarget(refs, names[0]), nil
+		target := refTarget(refs, names[0])
+		if tag, ok := strings.CutPrefix(names[0], "refs/tags/"); ok && target.wants[0] != target.commit {
+			target.tag = tag
+		}
+		return target, nil
 	}
 	// Choosing would let whoever may push a tag stand in for a protected branch.
 	return gitTarget{}, fault.Invalidf("ref %q is ambiguous: write %s", ref, strings.Join(names, " or "))

@@ -17,6 +17,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/keyring"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
 )
@@ -37,7 +38,19 @@ type gitRemote interface {
 }
 
 // Poll implements fetch.Source.
-func (g Source) Poll(ctx context.Context) (fetch.Offer, error) {
+func (g Source) Poll(ctx context.Context) (fetch.Offer, error) { return g.poll(ctx, nil) }
+
+// PollSigned implements fetch.Signed.
+func (g Source) PollSigned(ctx context.Context, keys fetch.Keys) (fetch.Offer, error) {
+	signers, err := keyring.Parse(keys)
+	if err != nil {
+		return fetch.Offer{}, err
+	}
+	return g.poll(ctx, signers)
+}
+
+// poll verifies nothing if signers is nil.
+func (g Source) poll(ctx context.Context, signers *keyring.Ring) (fetch.Offer, error) {
 	address, err := parseURL(g.Spec.URL)
 	if err != nil {
 		return fetch.Offer{}, err
@@ -71,7 +84,7 @@ func (g Source) Poll(ctx context.Context) (fetch.Offer, error) {
 		// worth another search once a ref has moved.
 		Version: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, target.commit, target.wants))),
 		Download: func() (fetch.Download, error) {
-			got, err := g.download(ctx, remote, refs.Capabilities, target)
+			got, err := g.download(ctx, remote, refs.Capabilities, target, signers)
 			if err != nil {
 				return fetch.Download{}, explain(ctx, err)
 			}
@@ -102,7 +115,7 @@ func (g Source) remote(ctx context.Context, address *url.URL) (gitRemote, []stri
 	return remote, access.Secrets, err
 }
 
-func (g Source) download(ctx context.Context, remote gitRemote, offered *capability.List, target gitTarget) (fetch.Download, error) {
+func (g Source) download(ctx context.Context, remote gitRemote, offered *capability.List, target gitTarget, signers *keyring.Ring) (fetch.Download, error) {
 	request, err := target.request(offered)
 	if err != nil {
 		return fetch.Download{}, err
@@ -122,6 +135,11 @@ func (g Source) download(ctx context.Context, remote gitRemote, offered *capabil
 	}
 	if err != nil {
 		return fetch.Download{}, fault.Invalidf("reading commit %s: %w", target.commit, err)
+	}
+	if signers != nil {
+		if err := target.verify(signers, pack, commit); err != nil {
+			return fetch.Download{}, err
+		}
 	}
 	return fetch.Download{
 		Tree:        &tree.Tree{FS: newCommitFS(pack, commit.TreeHash), Path: g.Spec.Path},

@@ -40,22 +40,13 @@ func newSSHRemote(ctx context.Context, address *url.URL, secret map[string][]byt
 }
 
 func sshRemoteFor(ctx context.Context, address *url.URL, knownHosts []byte, signers ...ssh.Signer) (*sshRemote, error) {
-	hostPort := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22"))
-	known, err := parseKnownHosts(knownHosts, hostPort)
-	if err != nil {
-		return nil, err
-	}
-	return &sshRemote{
-		address: hostPort,
-		path:    address.Path,
-		config: ssh.ClientConfig{
-			User:              cmp.Or(address.User.Username(), "git"),
-			Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-			HostKeyCallback:   known.verify,
-			HostKeyAlgorithms: known.algorithms(),
-		},
+	r := &sshRemote{
+		address:       net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22")),
+		path:          address.Path,
+		config:        ssh.ClientConfig{User: cmp.Or(address.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}},
 		closeWithPoll: func(conn net.Conn) { context.AfterFunc(ctx, func() { _ = conn.Close() }) },
-	}, nil
+	}
+	return r, trustKnownHosts(&r.config, knownHosts, r.address)
 }
 
 func parseIdentity(secret map[string][]byte) (ssh.Signer, error) {

@@ -17,11 +17,12 @@ type Resolver struct {
 	// targets pins each link when it is first read. The kubelet updates a volume
 	// by swapping one link, so a walk never mixes two versions of it.
 	targets map[string]string
+	modules map[string]submodules // by folder
 }
 
 // NewResolver returns a Resolver for one reading of t.
 func NewResolver(t *Tree) Resolver {
-	return Resolver{Tree: t, targets: map[string]string{}}
+	return Resolver{Tree: t, targets: map[string]string{}, modules: map[string]submodules{}}
 }
 
 // Resolve goes from the folder at along route. Errors call the destination name.
@@ -33,7 +34,8 @@ func (r Resolver) Resolve(name, at, route string) (Entry, error) {
 	for steps := strings.Split(route, "/"); len(steps) > 0; {
 		step := steps[0]
 		steps = steps[1:]
-		if step == ".." && at == "." {
+		// A clone's own folder is no part of the repository, and may hold credentials.
+		if step == ".." && at == "." || links > 0 && strings.EqualFold(step, gitFolder) {
 			return Entry{}, outside()
 		}
 		next := path.Join(at, step)
@@ -58,7 +60,11 @@ func (r Resolver) Resolve(name, at, route string) (Entry, error) {
 		steps = append(strings.Split(filepath.ToSlash(target), "/"), steps...)
 	}
 	info, err := fs.Lstat(r.FS, at)
-	return Entry{Name: name, Resolved: at, Info: info}, err
+	found := Entry{Name: name, Resolved: at, Info: info}
+	if err == nil && info.IsDir() {
+		err = r.refuseAbsentSubmodule(found)
+	}
+	return found, err
 }
 
 // target returns where a link points, or "" if name is not a link.

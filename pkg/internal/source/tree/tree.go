@@ -22,6 +22,8 @@ type Tree struct {
 	locations []string
 	// Prefix goes before the names of files in messages.
 	Prefix string
+	// base, if set, is the folder of FS that stands for its top in Path and Prefix.
+	base string
 }
 
 // An Entry is a file or folder of a tree.
@@ -75,7 +77,7 @@ func (t *Tree) ReadEntry(file Entry, total *Tally) ([]byte, error) {
 }
 
 func errNotRegular(file Entry) error {
-	return fault.Invalidf("%s is not a regular file; pipes, devices and Git submodules are not read", file.Name)
+	return fault.Invalidf("%s is not a regular file; pipes and devices are not read", file.Name)
 }
 
 // FolderOf returns the folder that the tree's path names, either itself or by
@@ -85,6 +87,6 @@ func (t *Tree) FolderOf(standsFor func(file string) bool) (Entry, bool) {
 	if standsFor(path.Base(route)) {
 		route = path.Dir(route)
 	}
-	folder, err := NewResolver(t).Resolve(path.Join(t.Prefix, "./"+route), ".", route)
+	folder, err := NewResolver(t).Resolve(path.Join(t.Prefix, "./"+route), t.start(), route)
 	return folder, err == nil && folder.Info.IsDir()
 }

@@ -12,7 +12,7 @@ import (
 
 func (t *Tree) list(ctx context.Context, vet Vet) ([]Entry, error) {
 	w := walker{Resolver: NewResolver(t), vet: vet, seen: map[string]bool{}}
-	start, err := w.Resolve(path.Join(t.Prefix, "./"+t.Path), ".", t.Path)
+	start, err := w.Resolve(path.Join(t.Prefix, "./"+t.Path), t.start(), t.Path)
 	if err != nil {
 		return nil, err
 	}

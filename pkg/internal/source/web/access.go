@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"net/url"
+	"strings"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/hosts"
@@ -35,10 +36,18 @@ func SecretAccess(ctx context.Context, env fetch.Env, origin *url.URL, ref *v1al
 	if origin.Scheme != "https" {
 		return Access{}, fault.Invalidf("credentials are never sent over plain HTTP: use https://, or remove the secretRef")
 	}
-	return fetch.FromSecret(ctx, env, ref.Name, origin, parseAccess)
+	return fetch.FromSecret(ctx, env, ref.Name, origin, func(secret fetch.Secret) (Access, error) { return parseAccess(secret, origin) })
 }
 
-func parseAccess(secret fetch.Secret) (Access, error) {
+// tokenUser is the name that goes with an access token. Most hosts take any.
+func tokenUser(origin *url.URL) string {
+	if strings.EqualFold(origin.Hostname(), "bitbucket.org") {
+		return "x-token-auth"
+	}
+	return "x-access-token"
+}
+
+func parseAccess(secret fetch.Secret, origin *url.URL) (Access, error) {
 	data := secret.Data
 	username, password := fetch.SecretText(data["username"]), fetch.SecretText(data["password"])
 	token, bearer := fetch.SecretText(data["token"]), fetch.SecretText(data["bearerToken"])
@@ -53,7 +62,7 @@ func parseAccess(secret fetch.Secret) (Access, error) {
 		return access, fault.Invalidf("username and password are needed together")
 	case token+password != "":
 		if username == "" {
-			username = "x-access-token"
+			username = tokenUser(origin)
 		}
 		access = BasicAccess(username, token+password)
 	case len(data["ca.crt"]) == 0:
