@@ -1041,7 +1041,8 @@ spec:
                     note:
                       description: |-
                         Note names the values that were left out, and so stay as each member has them,
-                        because the source's chart renders them differently each time.
+                        because the source's chart renders them differently each time. It also has the
+                        first warning that reading the files gave, such as of a key that is given twice.
                       type: string
                     number:
                       description: Number counts up with each change of revision.
@@ -1126,7 +1127,8 @@ spec:
                   note:
                     description: |-
                       Note names the values that were left out, and so stay as each member has them,
-                      because the source's chart renders them differently each time.
+                      because the source's chart renders them differently each time. It also has the
+                      first warning that reading the files gave, such as of a key that is given twice.
                     type: string
                   origin:
                     description: 'Origin is where the content was read: a commit or

@@ -66,8 +66,8 @@ func (f *crdsetFlags) open(cmd *cobra.Command) (*setfile.Set, error) {
 func (f *crdsetFlags) load(ctx context.Context, cmd *cobra.Command, set *setfile.Set, access setfile.Access) (*source.Content, error) {
 	access.Root, access.StandIn, access.StandInFlag, access.Stdin = f.root, f.standIn, "--source", cmd.InOrStdin()
 	content, err := set.Load(ctx, access)
-	if err == nil && content.Note != "" {
-		printNote(cmd, "%s", content.Note)
+	if err == nil {
+		printRemarks(cmd, content)
 	}
 	return content, err
 }

@@ -61,15 +61,23 @@ func (f *fileFlags) loadAgainst(cmd *cobra.Command, against []string) (content *
 		}
 		return nil, nil, err
 	}
-	if content.Note != "" {
-		printNote(cmd, "%s", content.Note)
-	}
+	printRemarks(cmd, content)
 	if len(against) > 0 {
 		if earlier, err = loadEarlier(cmd, &f.charts.Charts, spec, against, nil); err != nil {
 			return nil, nil, err
 		}
 	}
 	return content, earlier, nil
+}
+
+// printRemarks says what was passed over or left out in loading the content.
+func printRemarks(cmd *cobra.Command, content *source.Content) {
+	for _, warning := range content.Bundle.Warnings() {
+		cmd.PrintErrln("warning: " + warning)
+	}
+	if content.Note != "" {
+		printNote(cmd, "%s", content.Note)
+	}
 }
 
 // loadEarlier reads --against, as a member with these labels would have had it.

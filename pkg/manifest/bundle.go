@@ -41,6 +41,10 @@ type leftovers struct {
 	strays []*ruleList
 	// patches are for some members only, and have not been applied.
 	patches []*clusterPatch
+	// faulty are the CRDs that could not be read, which matters only if they are selected.
+	faulty []faultyCRD
+	// warnings are those about no CRD.
+	warnings []string
 }
 
 // New returns a bundle of copies of crds, normalised and digested as [Parse]
@@ -61,18 +65,23 @@ func New(crds ...*apiextensionsv1.CustomResourceDefinition) (*Bundle, error) {
 		}
 		members[i] = crd
 	}
-	return newBundle(members, leftovers{})
+	bundle, err := newBundle(members, leftovers{})
+	if err != nil {
+		return nil, err
+	}
+	return bundle.checked()
 }
 
 func newBundle(crds []*CRD, rest leftovers) (*Bundle, error) {
 	slices.SortStableFunc(crds, func(a, b *CRD) int { return strings.Compare(a.Name(), b.Name()) })
+	rest.faulty = slices.Clip(rest.faulty)
 	bundle := &Bundle{leftovers: rest}
 	var digests []byte
 	for _, crd := range crds {
 		if first := bundle.Get(crd.Name()); first != nil {
 			if first.digest != crd.digest {
-				return nil, fmt.Errorf("%s is defined twice, differently, in %s and in %s; keep one of them",
-					crd.Name(), first.position, crd.position)
+				bundle.faulty = append(bundle.faulty, faultyCRD{crd.Name(),
+					fmt.Errorf("%s is defined twice, differently, in %s and in %s; keep one of them", crd.Name(), first.position, crd.position)})
 			}
 			continue
 		}
@@ -122,6 +131,7 @@ type CRD struct {
 	line     int
 	position string
 	size     int
+	warnings []string
 }
 
 // canonicalCRD is what a digest covers. Digests are stored on clusters, so a

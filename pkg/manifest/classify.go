@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -21,10 +19,15 @@ const (
 
 // reading is what one document turned out to hold.
 type reading struct {
-	file        string
+	file string
+	// published is set for a file, which is its publisher's, and not for a patched CRD.
+	// Its slips are passed over, and the fault of a CRD waits until that is selected.
+	published   bool
 	doc         document
 	crds        []*CRD
 	conversions []*ruleList
+	faulty      []faultyCRD
+	warnings    []string
 	skipped     int
 	err         error
 }
@@ -38,6 +41,7 @@ func (r *reading) document(doc document, gauge *yamltext.Gauge) error {
 		// A ${placeholder} inside brackets is not YAML until it is substituted.
 		if !errors.Is(err, yamltext.ErrTooDeep) && strings.Contains(doc.text, "${") && !crdText.MatchString(doc.text) && !conversionText.MatchString(doc.text) {
 			r.skipped++
+			r.warnings = append(r.warnings, inFile(r.file, &lineError{doc.line, errPlaceholder}).Error())
 			return nil
 		}
 		return err
@@ -113,51 +117,6 @@ func (r *reading) list(node *yaml.Node) error {
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// crd reads node as a CRD. apiVersion and kind apply if it gives none itself.
-func (r *reading) crd(node *yaml.Node, apiVersion, kind string) error {
-	// A missing separator comes first: it would explain a wrong type too.
-	if _, err := entries(node); err != nil {
-		return err
-	}
-	if err := checkType(node, apiVersion, kind); err != nil {
-		return err
-	}
-	object := &apiextensionsv1.CustomResourceDefinition{}
-	if err := decode(node, reflect.ValueOf(object).Elem()); err != nil {
-		return err
-	}
-	if hasTemplateAction(object) {
-		return &lineError{node.Line, errHelmTemplate}
-	}
-	crd, err := newCRD(object, r.file, fmt.Sprintf("%s:%d", r.file, node.Line))
-	if err != nil {
-		return &lineError{node.Line, err}
-	}
-	crd.line = node.Line
-	r.crds = append(r.crds, crd)
-	return nil
-}
-
-func checkType(node *yaml.Node, apiVersion, kind string) error {
-	apiVersionNode, kindNode := node, node
-	if values := lookup(node, "apiVersion"); values != nil {
-		apiVersionNode, apiVersion = values[0], values[0].Value
-	}
-	if values := lookup(node, "kind"); values != nil {
-		kindNode, kind = values[0], values[0].Value
-	}
-	switch {
-	case apiVersion == crdAPIVersion+"beta1":
-		return errorAt(apiVersionNode, "%s: %s is not supported, as Kubernetes 1.22 removed it; use a release with %s CRDs",
-			textAt(node, "metadata", "name"), apiVersion, crdAPIVersion)
-	case apiVersion != crdAPIVersion:
-		return errorAt(apiVersionNode, "this looks like a CRD, but its apiVersion is %q, not %s", apiVersion, crdAPIVersion)
-	case kind != crdKind:
-		return errorAt(kindNode, "this looks like a CRD, but its kind is %q, not %s", kind, crdKind)
 	}
 	return nil
 }

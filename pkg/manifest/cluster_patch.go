@@ -60,7 +60,7 @@ func (b *Bundle) newClusterPatch(index int, given v1alpha1.Patch) (*clusterPatch
 		terms[i] = requirements[i].String()
 	}
 	slices.Sort(terms)
-	patch := &clusterPatch{Patch: *given.DeepCopy(), index: index, crds: map[string]bool{}, selector: selector, members: strings.Join(terms, ",")}
+	patch := &clusterPatch{Patch: *given.DeepCopy(), index: index, selector: selector, members: strings.Join(terms, ",")}
 
 	if patch.operations, err = parsePatch(given.Operations()); err != nil {
 		return nil, err
@@ -75,10 +75,7 @@ func (b *Bundle) newClusterPatch(index int, given v1alpha1.Patch) (*clusterPatch
 		return nil, err
 	}
 
-	matched, err := b.matching(given.CRD)
-	for crd := range matched {
-		patch.crds[crd.Name()] = true
-	}
+	patch.crds, err = b.matching(given.CRD)
 	return patch, err
 }
 

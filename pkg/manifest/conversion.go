@@ -40,7 +40,7 @@ func (r *reading) conversion(node *yaml.Node) error {
 		return err
 	}
 	var read conversionDocument
-	switch err := decode(node, reflect.ValueOf(&read).Elem()); {
+	switch err := (decoder{}).decode(node, reflect.ValueOf(&read).Elem()); {
 	case err != nil:
 		return err
 	case read.Metadata.Name == "":

@@ -11,10 +11,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// A decoder reads nodes into Go values. The zero one refuses every unknown key.
+type decoder struct {
+	// slips, if set, takes the foreign keywords that an API server drops unseen.
+	slips slips
+	// inUnion is set beneath items and additionalProperties. Elsewhere a server sees
+	// an unknown key, and kubectl and Helm have it refused.
+	inUnion bool
+}
+
 // decode fills the addressable out from node, following the json tags of its
 // type. Going by way of JSON would lose line numbers, and would not be strict:
 // the unmarshallers of items and additionalProperties ignore unknown keys.
-func decode(node *yaml.Node, out reflect.Value) error {
+func (d decoder) decode(node *yaml.Node, out reflect.Value) error {
 	node = resolve(node)
 	if isNull(node) {
 		return nil
@@ -26,42 +35,43 @@ func decode(node *yaml.Node, out reflect.Value) error {
 	case *apiextensionsv1.JSON:
 		return decodeJSON(node, target)
 	case *apiextensionsv1.JSONSchemaProps:
-		return decodeSchema(node, target)
+		return d.decodeSchema(node, target)
 	case *apiextensionsv1.JSONSchemaPropsOrArray:
-		return decodeUnion(node, &target.Schema, &target.JSONSchemas)
+		return d.decodeUnion(node, &target.Schema, &target.JSONSchemas)
 	case *apiextensionsv1.JSONSchemaPropsOrBool:
-		return decodeUnion(node, &target.Schema, &target.Allows)
+		return d.decodeUnion(node, &target.Schema, &target.Allows)
 	case *apiextensionsv1.JSONSchemaPropsOrStringArray:
-		return decodeUnion(node, &target.Schema, &target.Property)
+		return d.decodeUnion(node, &target.Schema, &target.Property)
 	case *apiextensionsv1.CustomResourceDefinitionVersion:
-		return decodeVersion(node, out)
+		return d.decodeVersion(node, out)
 	case *[]byte:
 		return decodeCABundle(node, target)
 	}
 	switch out.Kind() {
 	case reflect.Pointer:
 		out.Set(reflect.New(out.Type().Elem()))
-		return decode(node, out.Elem())
+		return d.decode(node, out.Elem())
 	case reflect.Struct:
-		return decodeStruct(node, out)
+		return d.decodeStruct(node, out)
 	case reflect.Map:
-		return decodeMap(node, out)
+		return d.decodeMap(node, out)
 	case reflect.Slice:
-		return decodeSlice(node, out)
+		return d.decodeSlice(node, out)
 	default:
 		return decodeScalar(node, out)
 	}
 }
 
-func decodeUnion[T any](node *yaml.Node, schema **apiextensionsv1.JSONSchemaProps, otherwise *T) error {
+func (d decoder) decodeUnion(node *yaml.Node, schema **apiextensionsv1.JSONSchemaProps, otherwise any) error {
+	d.inUnion = true
 	if node.Kind == yaml.MappingNode {
-		return decode(node, reflect.ValueOf(schema).Elem())
+		return d.decode(node, reflect.ValueOf(schema).Elem())
 	}
-	return decode(node, reflect.ValueOf(otherwise).Elem())
+	return d.decode(node, reflect.ValueOf(otherwise).Elem())
 }
 
-func decodeSchema(node *yaml.Node, schema *apiextensionsv1.JSONSchemaProps) error {
-	if err := decodeStruct(node, reflect.ValueOf(schema).Elem()); err != nil {
+func (d decoder) decodeSchema(node *yaml.Node, schema *apiextensionsv1.JSONSchemaProps) error {
+	if err := d.decodeStruct(node, reflect.ValueOf(schema).Elem()); err != nil {
 		return err
 	}
 	// Only the schema's type tells whether "default: no" is a word or a boolean.
@@ -73,8 +83,8 @@ func decodeSchema(node *yaml.Node, schema *apiextensionsv1.JSONSchemaProps) erro
 	return nil
 }
 
-func decodeVersion(node *yaml.Node, out reflect.Value) error {
-	if err := decodeStruct(node, out); err != nil {
+func (d decoder) decodeVersion(node *yaml.Node, out reflect.Value) error {
+	if err := d.decodeStruct(node, out); err != nil {
 		return err
 	}
 	// Generators write these two after the schema, so a file that was cut off
@@ -100,7 +110,7 @@ func decodeCABundle(node *yaml.Node, out *[]byte) error {
 	return nil
 }
 
-func decodeStruct(node *yaml.Node, out reflect.Value) error {
+func (d decoder) decodeStruct(node *yaml.Node, out reflect.Value) error {
 	all, err := entries(node)
 	if err != nil {
 		return err
@@ -109,16 +119,20 @@ func decodeStruct(node *yaml.Node, out reflect.Value) error {
 	for _, e := range all {
 		index, known := fields[e.key.Value]
 		if !known {
-			return unknownField(e.key, out.Type())
+			if d.slips == nil || !d.inUnion || out.Type() != reflect.TypeFor[apiextensionsv1.JSONSchemaProps]() || !isForeign(e) {
+				return unknownField(e.key, out.Type())
+			}
+			d.slips.add(e.key, "%.60q has no place in a CRD, and is left out, as with kubectl")
+			continue
 		}
-		if err := decode(e.value, out.FieldByIndex(index)); err != nil {
+		if err := d.decode(e.value, out.FieldByIndex(index)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func decodeMap(node *yaml.Node, out reflect.Value) error {
+func (d decoder) decodeMap(node *yaml.Node, out reflect.Value) error {
 	all, err := entries(node)
 	if err != nil {
 		return err
@@ -127,7 +141,7 @@ func decodeMap(node *yaml.Node, out reflect.Value) error {
 	value := reflect.New(out.Type().Elem()).Elem()
 	for _, e := range all {
 		value.SetZero()
-		if err := decode(e.value, value); err != nil {
+		if err := d.decode(e.value, value); err != nil {
 			return err
 		}
 		out.SetMapIndex(reflect.ValueOf(e.key.Value), value)
@@ -135,13 +149,13 @@ func decodeMap(node *yaml.Node, out reflect.Value) error {
 	return nil
 }
 
-func decodeSlice(node *yaml.Node, out reflect.Value) error {
+func (d decoder) decodeSlice(node *yaml.Node, out reflect.Value) error {
 	if node.Kind != yaml.SequenceNode {
 		return mismatch(node, "a list")
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
 	for i, item := range node.Content {
-		if err := decode(item, out.Index(i)); err != nil {
+		if err := d.decode(item, out.Index(i)); err != nil {
 			return err
 		}
 	}

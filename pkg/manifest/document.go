@@ -71,10 +71,10 @@ func (d document) parse() ([]*yaml.Node, error) {
 		return roots, nil
 	}
 	var roots []*yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(strings.TrimLeft(d.text, "\t")))
+	stream := yaml.NewDecoder(strings.NewReader(strings.TrimLeft(d.text, "\t")))
 	for {
 		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+		if err := stream.Decode(&node); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
 			return nil, d.syntaxError(err)

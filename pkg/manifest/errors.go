@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
@@ -27,9 +29,9 @@ func errorAt(node *yaml.Node, format string, args ...any) error {
 
 func inFile(name string, err error) error {
 	if at, ok := errors.AsType[*lineError](err); ok {
-		return &yamltext.FileError{Place: fmt.Sprintf("%s:%d", name, at.line), Err: at.err}
+		name, err = fmt.Sprintf("%s:%d", name, at.line), at.err
 	}
-	return &yamltext.FileError{Place: name, Err: err}
+	return &yamltext.FileError{Place: name, Err: excerpt.Escaped(err)}
 }
 
 func mismatch(node *yaml.Node, want string) error {
@@ -51,12 +53,15 @@ func duplicateKey(key *yaml.Node, firstLine int) error {
 	hint := ""
 	if key.Column <= 1 && (key.Value == "apiVersion" || key.Value == "kind" || key.Value == "metadata") {
 		hint = "; is the --- between two documents missing?"
+	} else if slices.Contains(itemKeys, key.Value) {
+		hint = "; is the - before an item missing?"
 	}
 	return errorAt(key, "duplicate key %q, first at line %d%s", key.Value, firstLine, hint)
 }
 
 var (
 	errHelmTemplate = errors.New("this is an unrendered Helm template; use the `helm` source for its chart, or render it first")
+	errPlaceholder  = errors.New("this document is skipped: it has a ${placeholder}, is not valid YAML, and shows no sign of a CRD")
 
 	templateAction = regexp.MustCompile(`\{\{(-\s|\s*(/\*|\$|\.[A-Z]|(include|template|tpl|toYaml|if|range|with|define|end)\b))`)
 	chartAction    = regexp.MustCompile(`\{\{[^}]*(\.(Values|Release|Chart)\b|\b(include|template) +")`)

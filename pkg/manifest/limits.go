@@ -47,6 +47,9 @@ const (
 	maxFileNodes     = 4_000_000
 	maxSourceNodes   = 16_000_000
 	maxDocuments     = 100_000
+
+	// maxFaultyCRDs is for one List, since explaining each fault reads all of it.
+	maxFaultyCRDs = 100
 )
 
 var (

@@ -59,6 +59,9 @@ func (c *CRD) nodeIn(data []byte) *yaml.Node {
 		holder = doc
 	}
 	nodes, _ := holder.parse() // Then there are none.
+	for _, root := range nodes {
+		dropRepeats(root, false, slips{})
+	}
 	for len(nodes) > 0 {
 		node := nodes[0]
 		if node.Line == c.line && textAt(node, "metadata", "name") == c.Name() {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -26,7 +27,9 @@ type File struct {
 // gives each the rules of the Conversion document that has its name.
 //
 // Both kinds are read strictly: a duplicate or unknown key is an error that names
-// the file and line, as is all that [Bundle.CheckRules] finds. Other documents are
+// the file and line, as is all that [Bundle.CheckRules] finds. Two slips that kubectl
+// accepts in a CRD become [Bundle.Warnings]: a key that is given twice, and another
+// standard's keyword beneath items or additionalProperties. Other documents are
 // skipped and counted, unless they look like a damaged one of those. It is an
 // error to find no CRD at all, or two of a kind that share a name and differ.
 //
@@ -39,12 +42,19 @@ func Parse(files ...File) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bundle.checked()
+	bundle, err = bundle.checked()
+	return bundle, excerpt.Escaped(err)
 }
 
 // ParseDraft is [Parse] for CRDs that are yet to be selected or patched. It leaves
-// [Bundle.CheckRules] to the caller, so a rule may name a field that a patch adds.
+// [Bundle.CheckCRDs] and [Bundle.CheckRules] to the caller, so a faulty CRD may be
+// excluded, and a rule may name a field that a patch adds.
 func ParseDraft(files ...File) (*Bundle, error) {
+	bundle, err := parseDraft(files)
+	return bundle, excerpt.Escaped(err)
+}
+
+func parseDraft(files []File) (*Bundle, error) {
 	if err := checkSizes(files); err != nil {
 		return nil, err
 	}
@@ -55,7 +65,7 @@ func ParseDraft(files ...File) (*Bundle, error) {
 
 	var crds []*CRD
 	var conversions []*ruleList
-	skipped := 0
+	var rest leftovers
 	for _, r := range p.readings {
 		// The first error in file order, whichever worker failed first.
 		if r.err != nil {
@@ -63,24 +73,39 @@ func ParseDraft(files ...File) (*Bundle, error) {
 		}
 		crds = append(crds, r.crds...)
 		conversions = append(conversions, r.conversions...)
-		skipped += r.skipped
+		rest.faulty, rest.warnings = append(rest.faulty, r.faulty...), append(rest.warnings, r.warnings...)
+		rest.skipped += r.skipped
 	}
 	if failure != nil {
 		return nil, failure
 	}
-	if len(crds) == 0 && len(conversions) > 0 {
-		return nil, fmt.Errorf("no CustomResourceDefinition found in %s, only the rules for %s in %s; give the CRDs too",
-			excerpt.Count(len(files), "file"), conversions[0].crd, conversions[0].position)
+	if len(crds)+len(rest.faulty) == 0 {
+		return nil, noCRD(files, conversions, rest)
 	}
-	if len(crds) == 0 {
-		return nil, fmt.Errorf("no CustomResourceDefinition found in %s (%s skipped)",
-			excerpt.Count(len(files), "file"), excerpt.Count(skipped, "other document"))
-	}
-	bundle, err := newBundle(crds, leftovers{skipped: skipped})
+	bundle, err := newBundle(crds, rest)
 	if err != nil {
 		return nil, err
 	}
 	return bundle.attach(conversions)
+}
+
+func noCRD(files []File, conversions []*ruleList, rest leftovers) error {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file.Name
+	}
+	none := "no CustomResourceDefinition found in " + cmp.Or(excerpt.List(names, 3), "0 files")
+	switch {
+	case len(conversions) > 0:
+		return fmt.Errorf("%s, only the rules for %s in %s; give the CRDs too", none, conversions[0].crd, conversions[0].position)
+	case len(rest.warnings) > 0:
+		return fmt.Errorf("%s (%s skipped); %s", none, excerpt.Count(rest.skipped, "other document"), rest.warnings[0])
+	case rest.skipped > 0:
+		return fmt.Errorf("%s (%s skipped)", none, excerpt.Count(rest.skipped, "other document"))
+	case len(files) == 1:
+		return fmt.Errorf("%s, which is empty or has only comments", none)
+	}
+	return fmt.Errorf("%s, which are empty or have only comments", none)
 }
 
 // parser reads documents in parallel, so that one large file is as quick to
@@ -113,7 +138,7 @@ func (p *parser) start(files []File) {
 			if p.failed.Load() {
 				return
 			}
-			r := &reading{file: file.Name}
+			r := &reading{file: file.Name, published: true}
 			p.readings = append(p.readings, r)
 			nodes := int64(yamltext.EstimateNodes(doc.text))
 			switch {
@@ -160,6 +185,9 @@ func (p *parser) read(r *reading, doc document) error {
 	defer p.mu.Unlock()
 	for _, crd := range r.crds {
 		p.names[crd.Name()] = true
+	}
+	for _, crd := range r.faulty {
+		p.names[crd.name] = true
 	}
 	if len(p.names) > MaxCRDs {
 		return errTooManyCRDs

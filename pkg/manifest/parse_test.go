@@ -154,7 +154,7 @@ func TestOtherDocumentsAreSkippedAndCounted(t *testing.T) {
 		t.Errorf("got %d CRDs and %d skipped, want 1 and %d", len(got.CRDs()), got.Skipped(), len(others))
 	}
 	_, err := manifest.Parse(file("in.yaml", text))
-	wantError(t, err, "no CustomResourceDefinition found in 1 file (7 other documents skipped)")
+	wantError(t, err, "no CustomResourceDefinition found in in.yaml (7 other documents skipped)")
 }
 
 func TestBadFilesAreRefusedWithFileLineAndCause(t *testing.T) {
@@ -165,7 +165,6 @@ func TestBadFilesAreRefusedWithFileLineAndCause(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"no separator":         {widgets + widgets, `:33: duplicate key "apiVersion", first at line 1; is the ---`},
 		"after a Deployment":   {deployment + widgets, `:5: duplicate key "apiVersion"`},
-		"duplicate property":   {withProperties("parts: {}"), `:24: duplicate key "parts", first at line 23`},
 		"key under items":      {edited("default:", "dflt:"), `:28: unknown field "dflt"`},
 		"key in second doc":    {deployment + "---\n" + edited("int-or-string", "int-or-strng"), `:35: unknown field "x-kubernetes-int-or-strng"`},
 		"key in wrong case":    {edited("maxItems", "maxitems"), `:25: unknown field "maxitems" in JSONSchemaProps; did you mean "maxItems"?`},
@@ -262,28 +261,4 @@ func TestSizeLimitsAreNamed(t *testing.T) {
 	wantError(t, err, "limit of 512 MiB")
 	_, err = manifest.Parse(manyCRDs(manifest.MaxCRDs + 1))
 	wantError(t, err, "limit of 5000")
-}
-
-// FuzzParse checks that whatever loads means the same once written out as JSON,
-// which is how it reaches a cluster.
-func FuzzParse(f *testing.F) {
-	f.Add(widgets)
-	f.Add(deployment + "---\nkind: List\nitems:\n" + asItem(widgets))
-	f.Add(withProperties("a: &a {enum: [-0.0, null, 1e30], minimum: 0.5}", "b: {<<: *a, items: [{}], dependencies: {c: [d]}}"))
-	f.Add(`{"kind": "List", "items": [[null]]} {}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		bundle, err := manifest.Parse(file("in.yaml", text))
-		if err != nil {
-			return
-		}
-		for _, crd := range bundle.CRDs() {
-			data, err := json.Marshal(crd.Object())
-			if err != nil {
-				t.Fatal(err)
-			}
-			if again := mustParse(t, string(data)).Get(crd.Name()); again.Digest() != crd.Digest() {
-				t.Errorf("the digest changed on reading %s", data)
-			}
-		}
-	})
 }

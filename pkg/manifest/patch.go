@@ -22,8 +22,8 @@ var errNotAPatch = errors.New("a patch is a list of JSON patch operations, such 
 // JSON, has been applied to the CRDs that match pattern, as in [Bundle.Select].
 //
 // The patch sees a CRD with its defaults filled in, and with labels and
-// annotations even if they are empty. What it makes is read as strictly as a
-// file, and has to keep its name. It keeps its rules: see [Bundle.CheckRules].
+// annotations even if they are empty. What it makes may have no unknown key,
+// and has to keep its name. It keeps its rules: see [Bundle.CheckRules].
 func (b *Bundle) Patch(pattern string, patch []byte) (*Bundle, error) {
 	operations, err := parsePatch(patch)
 	if err != nil {
@@ -35,7 +35,7 @@ func (b *Bundle) Patch(pattern string, patch []byte) (*Bundle, error) {
 	}
 	crds := b.CRDs()
 	for i, crd := range crds {
-		if !matched[crd] {
+		if !matched[crd.Name()] {
 			continue
 		}
 		if crds[i], err = crd.patched(operations); err != nil {
@@ -94,7 +94,7 @@ func (c *CRD) patched(operations jsonpatch.Patch) (*CRD, error) {
 	if len(r.crds) != 1 || r.crds[0].Name() != c.Name() {
 		return nil, errors.New("a patch may not rename a CRD, or turn it into something else")
 	}
-	r.crds[0].position = c.position
+	r.crds[0].position, r.crds[0].warnings = c.position, c.warnings
 	if c.rules != nil {
 		return r.crds[0].withRules(c.rules)
 	}

@@ -61,12 +61,14 @@ func (b *Bundle) checked() (*Bundle, error) {
 
 // attach gives each CRD its rules. Those that have no CRD are left for CheckRules.
 func (b *Bundle) attach(lists []*ruleList) (*Bundle, error) {
-	crds, strays := b.CRDs(), slices.Clone(b.strays)
+	crds, rest := b.CRDs(), b.leftovers
+	rest.strays = slices.Clip(rest.strays)
 	for _, list := range lists {
 		var err error
 		switch i := slices.Index(b.crds, b.Get(list.crd)); {
+		case b.isFaulty(list.crd):
 		case i < 0:
-			strays = append(strays, list)
+			rest.strays = append(rest.strays, list)
 		case crds[i].rules == nil:
 			crds[i], err = crds[i].withRules(list)
 		case !slices.Equal(crds[i].rules.rules, list.rules):
@@ -77,14 +79,18 @@ func (b *Bundle) attach(lists []*ruleList) (*Bundle, error) {
 			return nil, err
 		}
 	}
-	return newBundle(crds, leftovers{b.skipped, strays, b.patches})
+	return newBundle(crds, rest)
 }
 
 // CheckRules finds the mistakes in a bundle's rules that need no object: a CRD that
 // it lacks, an expression that does not compile, or a field that the storage version
 // could not hold. [Parse] and [Bundle.WithRules] end with it. Call it after the last
-// [Bundle.Patch], since a patch may add such a field or take one away.
+// [Bundle.Patch], since a patch may add such a field or take one away. It begins
+// with [Bundle.CheckCRDs].
 func (b *Bundle) CheckRules() error {
+	if err := b.CheckCRDs(); err != nil {
+		return err
+	}
 	if len(b.strays) > 0 {
 		return b.strays[0].fault(fmt.Errorf("there are rules for it, but no such CRD; name one of the source's, such as %s", b.crds[0].Name()))
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
-// ParseSchema reads one OpenAPI v3 schema from YAML or JSON, as strictly as
-// [Parse] reads a CRD, and within the same limits. The schema may stand alone
+// ParseSchema reads one OpenAPI v3 schema from YAML or JSON, within the limits of
+// [Parse]. Every duplicate or unknown key is an error. The schema may stand alone
 // or, as in a CRD, under the key openAPIV3Schema.
 func ParseSchema(data []byte) (*apiextensionsv1.JSONSchemaProps, error) {
 	if err := checkSizes([]File{{Name: "the schema", Data: data}}); err != nil {
@@ -30,7 +30,7 @@ func ParseSchema(data []byte) (*apiextensionsv1.JSONSchemaProps, error) {
 	if lookup(root, "openAPIV3Schema") != nil {
 		target = reflect.ValueOf(&validation)
 	}
-	if err := decode(root, target.Elem()); err != nil {
+	if err := (decoder{}).decode(root, target.Elem()); err != nil {
 		return nil, err
 	}
 	if validation.OpenAPIV3Schema == nil {

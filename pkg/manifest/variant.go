@@ -81,7 +81,7 @@ func (b *Bundle) varied(name string, chosen []*clusterPatch) (*Bundle, error) {
 			return nil, fmt.Errorf("%s: %w; mend spec.patches, or the member's labels", crd.Name(), err)
 		}
 	}
-	return &Bundle{crds: crds, digest: b.digest, leftovers: leftovers{skipped: b.skipped, strays: b.strays}, whole: b, variant: name}, nil
+	return &Bundle{crds: crds, digest: b.digest, leftovers: leftovers{skipped: b.skipped, strays: b.strays, warnings: b.warnings}, whole: b, variant: name}, nil
 }
 
 func (c *CRD) varied(patches []*clusterPatch) (*CRD, error) {

@@ -14,7 +14,8 @@ type Revision struct {
 	// +optional
 	ChangeCause string `json:"changeCause,omitempty"`
 	// Note names the values that were left out, and so stay as each member has them,
-	// because the source's chart renders them differently each time.
+	// because the source's chart renders them differently each time. It also has the
+	// first warning that reading the files gave, such as of a key that is given twice.
 	// +optional
 	Note string `json:"note,omitempty"`
 	// SourceHash stands for the spec.source, spec.patches and spec.conversions that it

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/git"
@@ -53,6 +54,8 @@ type Content struct {
 
 	// renderings are those of the charts that [Spec.Refine] has yet to compare.
 	renderings []*helm.Rendering
+	// faultPrefix names the version in the error of a faulty CRD, which Refine reports.
+	faultPrefix string
 }
 
 // Loader polls one source. It is not safe for concurrent use, and holds nothing
@@ -185,11 +188,11 @@ func (l *Loader) parse(ctx context.Context, got fetch.Download) (*Content, error
 	r := reader{charts: l.charts}
 	files, err := r.readDownload(ctx, got)
 	if err != nil {
-		return nil, err
+		return nil, excerpt.Escaped(err)
 	}
 	bundle, err := manifest.ParseDraft(files...)
 	if err != nil {
 		return nil, fault.Invalidf("%s: %w", got.Origin, err)
 	}
-	return &Content{Bundle: bundle, Origin: got.Origin, ChangeCause: fault.Summary(got.ChangeCause), renderings: r.renderings}, nil
+	return &Content{Bundle: bundle, Origin: got.Origin, ChangeCause: fault.Summary(got.ChangeCause), renderings: r.renderings, faultPrefix: got.Origin + ": "}, nil
 }

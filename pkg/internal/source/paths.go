@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
@@ -43,7 +44,7 @@ func (c *Charts) LoadPaths(ctx context.Context, paths []string, stdin io.Reader)
 		seen[path] = true
 		found, err := r.readArgument(ctx, path, stdin)
 		if err != nil {
-			return nil, err
+			return nil, excerpt.Escaped(err)
 		}
 		if len(seen) == 1 {
 			first = found

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,6 +21,9 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 	bundle, err := content.Bundle.Select(s.Include, s.Exclude)
 	if err != nil {
 		return nil, fault.Invalid(err)
+	}
+	if err := content.checkSelected(bundle); err != nil {
+		return nil, err
 	}
 	for i, patch := range s.Patches {
 		if patch.ClusterSelector != nil {
@@ -43,6 +47,32 @@ func (s Spec) Refine(content *Content) (*Content, error) {
 		return nil, fault.Invalid(err)
 	}
 	return refined, nil
+}
+
+// checkSelected judges the CRDs that include and exclude have left of c.
+func (c *Content) checkSelected(selected *manifest.Bundle) error {
+	err := selected.CheckCRDs()
+	if err == nil {
+		return nil
+	}
+	for _, rendering := range c.renderings {
+		err = rendering.Withhold(err)
+	}
+	return fault.Invalidf("%s%w", c.faultPrefix, err)
+}
+
+// Summary has the note and the first warning in one line, for a status.
+func (c *Content) Summary() string {
+	warnings := c.Bundle.Warnings()
+	switch {
+	case len(warnings) == 0:
+		return c.Note
+	case len(warnings) > 1:
+		warnings[0] = fmt.Sprintf("%d warnings, which crdfleet check lists, the first at %s", len(warnings), warnings[0])
+	default:
+		warnings[0] = "a warning at " + warnings[0]
+	}
+	return strings.TrimPrefix(c.Note+"; "+warnings[0], "; ")
 }
 
 // complete adds what is kept beside the CRDs: rules, and patches by cluster.
@@ -84,6 +114,9 @@ func (s Spec) RefineEarlier(content *Content, memberLabels map[string]string) (c
 	bundle, unfit := s.refineLeniently(content.Bundle)
 	if bundle == nil {
 		return nil, nil, nil
+	}
+	if err := content.checkSelected(bundle); err != nil {
+		return nil, nil, err
 	}
 	if bundle, _, err = s.settle(bundle, content.renderings); err != nil {
 		return nil, nil, err

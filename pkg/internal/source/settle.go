@@ -15,7 +15,7 @@ import (
 // excluding a CRD, or patching a value, is a way on.
 func (s Spec) settle(bundle *manifest.Bundle, renderings []*helm.Rendering) (settled *manifest.Bundle, note string, err error) {
 	refine := func(whole *manifest.Bundle) []*manifest.CRD {
-		if refined, _ := s.refineLeniently(whole); refined != nil {
+		if refined, _ := s.refineLeniently(whole); refined != nil && refined.CheckCRDs() == nil {
 			return refined.CRDs()
 		}
 		return nil

@@ -1,6 +1,10 @@
 package yamltext
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+)
 
 // FileError is a fault in one file.
 type FileError struct {
@@ -10,5 +14,5 @@ type FileError struct {
 	Err error
 }
 
-func (e *FileError) Error() string { return fmt.Sprintf("%s: %v", e.Place, e.Err) }
+func (e *FileError) Error() string { return fmt.Sprintf("%s: %v", excerpt.Escape(e.Place), e.Err) }
 func (e *FileError) Unwrap() error { return e.Err }

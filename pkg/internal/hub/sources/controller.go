@@ -116,7 +116,7 @@ func (r *Controller) poll(ctx context.Context, set *v1alpha1.CRDSet) *Poll {
 		Digest:      content.Bundle.Digest(),
 		Origin:      excerpt.Text(content.Origin, 256),
 		ChangeCause: excerpt.Text(cmp.Or(set.Annotations[v1alpha1.AnnotationChangeCause], content.ChangeCause), 256),
-		Note:        excerpt.Text(content.Note, 512),
+		Note:        excerpt.Text(content.Summary(), 512),
 		SourceHash:  poll.Hash,
 	}
 	return &poll

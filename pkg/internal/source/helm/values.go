@@ -95,7 +95,7 @@ func (r Release) checkRendered(files []manifest.File) error {
 func (r *Rendering) Withhold(err error) error {
 	inFile, ok := errors.AsType[*yamltext.FileError](err)
 	if ok && r.hasValues && slices.ContainsFunc(r.Files, func(f manifest.File) bool { return isRendered(f) && strings.HasPrefix(inFile.Place, f.Name) }) {
-		return fault.Invalidf("%s is not a valid rule, or names no CRD; %s", inFile.Place, withheld)
+		return fault.Invalidf("%s is not a valid rule or CRD, or names no CRD; %s", inFile.Place, withheld)
 	}
 	return err
 }

@@ -151,13 +151,17 @@ func (r Report) describeSet(page *terminal.Page, set setStatus) {
 	}
 	findings, crds := r.findingsOf(members), r.crdsOf(members)
 	ready := set.ready.Status == metav1.ConditionTrue
-	if ready && troubles == nil && findings == nil && crds == nil {
+	remark := ""
+	if set.Revision != nil {
+		remark = set.Revision.Note
+	}
+	if ready && remark == "" && troubles == nil && findings == nil && crds == nil {
 		return
 	}
 
 	page.Line()
 	if ready {
-		note(page, "set "+set.Name, conditionText(set.ready), "", "")
+		note(page, "set "+set.Name, conditionText(set.ready), "", remark)
 	} else {
 		note(page, "set "+set.Name, conditionText(set.ready), r.since("and not ready since", set.ready.LastTransitionTime.Time), set.ownMessage())
 	}

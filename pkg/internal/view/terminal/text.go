@@ -7,28 +7,17 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
 
 // Escape spells out the characters of s that are not printable, newlines
 // included, so that text from a cluster can neither command the terminal nor
 // pose as a line of crdfleet's.
-func Escape(s string) string {
-	var escaped strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
-			escaped.WriteRune(r)
-		} else {
-			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return escaped.String()
-}
+func Escape(s string) string { return excerpt.Escape(s) }
 
 // Style is a way to show text. Its value is an SGR parameter.
 type Style string
