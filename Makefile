@@ -5,7 +5,7 @@ GO_TEST := go test -count=1 -timeout=15m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist check-dist demo test chaos bench lint vet generate check-generated servers
+.PHONY: help build dist check-dist demo test fuzz chaos bench lint vet generate check-generated servers
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,9 @@ test: build servers ## Run every test, against real API servers
 	$(GO_TEST) -race $$(echo "$$packages" | grep -E '/($(CONCURRENT))(/|$$)') || status=1; \
 	(cd test/bench && $(GO_TEST) ./flux) || status=1; \
 	exit $$status
+
+fuzz: ## Fuzz the parsers (FUZZ=<part of a test's name>, DURATION=<1m, for each>)
+	hack/fuzz.sh $(or $(DURATION),1m) '$(FUZZ)'
 
 chaos: export CRDFLEET_BINARY := $(CURDIR)/bin/crdfleet
 chaos: build servers ## Soak a hub in commits and faults (SEED=<number, or 0 to draw one>, DURATION=<10m>)
