@@ -200,3 +200,21 @@ func TestRegistryOnLoopbackIsNeverDowngraded(t *testing.T) {
 	trust := secretFor(t, files{"ca.crt": secure.CA}, plain.Host)
 	fails(t, newLoader(v1alpha1.Source{OCI: &v1alpha1.OCISource{Ref: plain.Host + "/crds", SecretRef: trust}}, hubEnv(t)), unfetched, "HTTP response to HTTPS client")
 }
+
+func TestDockerConfigIsReadHoweverItIsSavedAndNeverQuoted(t *testing.T) {
+	server := registry.New(t, registry.Options{TLS: true, Username: "me", Password: "s3cret"})
+	server.Push(t, "crds", "latest", emptyConfig, registry.Layer{Data: crd("Ant")})
+	inSecret := func(config []byte) *Loader {
+		secret := secretFor(t, files{".dockerconfigjson": config, "ca.crt": server.CA}, server.Host)
+		return newLoader(v1alpha1.Source{OCI: &v1alpha1.OCISource{Ref: server.Host + "/crds", SecretRef: secret}}, hubEnv(t))
+	}
+	loads(t, inSecret(append([]byte("\ufeff"), server.DockerConfig("me", "s3cret")...)), "Ant")
+
+	// A token that was encoded without its user name.
+	const bare = `{"auths":{%q:{"auth":"czNjcmV0"}}}`
+	fails(t, inSecret(fmt.Appendf(nil, bare, server.Host)), invalid, "malformed")
+	home, local := t.TempDir(), registry.New(t, registry.Options{Username: "me", Password: "s3cret"})
+	writeTree(t, home, files{"config.json": fmt.Appendf(nil, bare, local.Host)}, nil)
+	t.Setenv("DOCKER_CONFIG", home)
+	fails(t, newLoader(artifactSource(local.Host+"/crds"), Env{CommandLine: true}), unfetched, "your docker login could not be read")
+}

@@ -17,6 +17,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 // oras's own errors can quote a login.
@@ -26,7 +27,8 @@ var errMalformedConfig = fault.Invalidf("the Docker config is malformed: make it
 // credential helper. oras decodes the entry, but would drop the path of its key.
 func findLogin(ctx context.Context, config []byte, ref registry.Reference) (auth.Credential, string, error) {
 	var parsed struct{ Auths map[string]json.RawMessage }
-	if json.Unmarshal(config, &parsed) != nil {
+	text, err := yamltext.Decode(config)
+	if err != nil || json.Unmarshal([]byte(text), &parsed) != nil {
 		return auth.EmptyCredential, "", errMalformedConfig
 	}
 	// What sorts last is the most specific: a longer path, and a name rather than a *.
@@ -84,7 +86,8 @@ func dockerLogin(ctx context.Context, ref registry.Reference) (registryAccess, e
 	}
 	login, err := credentials.Credential(store)(ctx, ref.Host())
 	if err != nil {
-		return registryAccess{withheld: fmt.Errorf("your docker login could not be read: %s", fault.Summary(err.Error()))}, nil
+		cause, _, _ := strings.Cut(err.Error(), ": auth '") // The login itself would follow.
+		return registryAccess{withheld: fmt.Errorf("your docker login could not be read: %s", fault.Summary(cause))}, nil
 	}
 	return registryAccess{login: login}, nil
 }
