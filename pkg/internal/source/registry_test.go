@@ -99,6 +99,7 @@ func TestIndexIsReadHoweverItIsWritten(t *testing.T) {
 	for want, index := range map[string]string{
 		"index.yaml:4: the entries of chart widgets are malformed": "entries:\n  other: []\n  widgets:\n  - 7\n",
 		"no version of this chart":                                 "entries:\n  other:\n  - version: 1.0.0\n",
+		"index.yaml:3: the index is not valid YAML":                "apiVersion: v1\nentries:\n\twidgets: []\n",
 		"perhaps a web page":                                       "<html>",
 	} {
 		_, url := newSite(t, files{"/index.yaml": []byte(index)})

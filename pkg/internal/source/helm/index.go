@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -69,6 +71,8 @@ func withoutOtherCharts(index []byte, chart string) (kept []byte) {
 	return kept
 }
 
+var errorLine = regexp.MustCompile(`line (\d+):`)
+
 func parseEntries(address *url.URL, data []byte, chart string) (entries []indexEntry, err error) {
 	if err := tree.CheckNodes(address.String(), data); err != nil {
 		return nil, err
@@ -77,7 +81,11 @@ func parseEntries(address *url.URL, data []byte, chart string) (entries []indexE
 	var index struct {
 		Entries map[string]yaml.Node `yaml:"entries"`
 	}
-	if yaml.Unmarshal(data, &index) != nil || index.Entries == nil {
+	err = yaml.Unmarshal(data, &index)
+	if line := errorLine.FindStringSubmatch(fmt.Sprint(err)); line != nil && bytes.Contains(data, []byte("\nentries:")) {
+		return nil, fault.Invalidf("%s:%s: the index is not valid YAML", address, line[1])
+	}
+	if err != nil || index.Entries == nil {
 		return nil, fault.Invalidf("%s is not a chart repository's index, perhaps a web page: use the address that helm repo add takes", address)
 	}
 	if node, ok := index.Entries[chart]; ok && node.Decode(&entries) != nil {
