@@ -94,7 +94,7 @@ func TestLocalKustomizationReachesAsFarAsKubectl(t *testing.T) {
 	})
 	check(t, contains(run(t, 0, "check", "-o", "json", "-f", folder+"/prod").Stdout, "widgets.example.com"))
 	check(t, contains(run(t, 1, "check", "-f", folder+"/stray").Stderr, "is not in or below"))
-	check(t, contains(run(t, 1, "check", "-f", folder).Stderr, "is a kustomization inside a plain folder"))
+	check(t, contains(run(t, 1, "check", "-f", folder).Stderr, "/stray: "))
 }
 
 func TestApplyLeavesTheCAThatAChartGeneratesAsTheClusterHasIt(t *testing.T) {

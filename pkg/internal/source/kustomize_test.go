@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/test/gitserver"
 )
 
@@ -33,11 +32,11 @@ func TestKustomizationIsBuiltFromAllOfTheRepository(t *testing.T) {
 			t.Errorf("%s: the patch or the label is missing: %v, %v", path, cat.Spec.Names, cat.Labels)
 		}
 	}
-	fails(t, gitLoader(v1alpha1.GitSource{URL: server.URL}), invalid, "base is a kustomization inside a plain folder")
+	fails(t, gitLoader(v1alpha1.GitSource{URL: server.URL}), invalid, "(as built in base)")
 }
 
 func TestKustomizationReachesNothingOutsideTheSource(t *testing.T) {
-	t.Parallel()
+	withTheChartsMemory(t)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the build asked for %s", r.URL) }))
 	defer server.Close()
 	const builtin = `transformers: ["{apiVersion: builtin, metadata: {name: x}, kind: %s}"]`
@@ -69,7 +68,7 @@ func TestKustomizationReachesNothingOutsideTheSource(t *testing.T) {
 		"resources: [../link.yaml]":                         "leads outside the source",
 		"resources: [/cats.yaml]":                           "absolute path",
 		"resources: [gone.yaml]":                            "nested/kustomization.yaml: gone.yaml does not exist",
-		"resources: [../bomb.yaml]":                         "aliases expand",
+		"resources: [../bomb.yaml]":                         "after reading bomb.yaml: it takes more memory than the limit",
 		"resources: [..]":                                   "cycle detected",
 		"resource: [../cats.yaml]":                          "unknown field",
 	} {
@@ -116,5 +115,4 @@ func TestKustomizationLosesNoDocumentOfAFile(t *testing.T) {
 	}
 	fails(t, loader(cat+dog), invalid, fmt.Sprintf(`crds.yaml:%d: the key "apiVersion" is there twice`, strings.Count(cat, "\n")+1))
 	fails(t, loader(strings.Repeat(`{"kind": "CustomResourceDefinition"}`+"\n", 2)), invalid, "crds.yaml: yaml: line")
-	fails(t, loader("["+strings.Repeat("a,", tree.MaxYAMLNodes)+"]"), invalid, "more keys and values than the limit")
 }

@@ -134,11 +134,7 @@ func (r *reader) buildOutermost(ctx context.Context, t *tree.Tree, folders []str
 	builds, failures := make([]kustomize.Traced, len(folders)), make([]error, len(folders))
 	used, included := map[string]bool{}, map[string]bool{}
 	for i, folder := range folders {
-		kustomization, _ := kustomize.Find(subtree(t, folder))
-		if onDisk, ok := kustomize.FindOnDisk(folder); ok && t.Prefix != "" {
-			kustomization = onDisk // Its bases may lie outside the folder that was named.
-		}
-		builds[i], failures[i] = kustomization.Trace(ctx)
+		builds[i], failures[i] = kustomizationAt(t, folder).Trace(ctx)
 		for _, input := range builds[i].Inputs {
 			used[identity(input.Name)] = true
 			if home := identity(path.Dir(input.Name)); kustomize.IsKustomization(path.Base(input.Name)) && home != identity(folder) {
@@ -159,6 +155,17 @@ func (r *reader) buildOutermost(ctx context.Context, t *tree.Tree, folders []str
 		}
 	}
 	return used, unbuilt, nil
+}
+
+// kustomizationAt returns the kustomization in a folder that a walk of t has named.
+func kustomizationAt(t *tree.Tree, folder string) kustomize.Kustomization {
+	if t.Prefix != "" {
+		if onDisk, ok := kustomize.FindOnDisk(folder); ok {
+			return onDisk // Its bases may lie outside the folder that was named.
+		}
+	}
+	kustomization, _ := kustomize.Find(subtree(t, folder))
+	return kustomization
 }
 
 // subtree returns the tree of a folder that a walk of t has named.

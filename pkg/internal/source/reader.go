@@ -37,11 +37,7 @@ func (r *reader) readDownload(ctx context.Context, got fetch.Download) ([]manife
 		}
 		return files, nil
 	case got.Chart != nil:
-		chart, err := helm.Unpack(ctx, got.Origin, got.Chart)
-		if err != nil {
-			return nil, err
-		}
-		return r.render(ctx, chart)
+		return r.render(ctx, &helm.Chart{Name: got.Origin, Archive: got.Chart})
 	}
 	files := got.Files
 	for _, blob := range got.Blobs {
@@ -59,17 +55,9 @@ func (r *reader) readBlob(ctx context.Context, blob fetch.Blob) ([]manifest.File
 	if !tree.IsArchive(blob.Data) {
 		return []manifest.File{{Name: blob.Name, Data: blob.Data}}, r.total.Add(blob.Name, int64(len(blob.Data)))
 	}
-	unpacked, err := tree.ReadArchive(ctx, blob.Name, blob.Data)
+	files, err := r.readArchive(ctx, blob)
 	if err != nil {
 		return nil, err
-	}
-	t := &tree.Tree{FS: unpacked, Path: blob.Path}
-	if chart, ok := helm.Packed(unpacked); ok && blob.Path == "" && r.charts != nil {
-		t = chart
-	}
-	files, err := r.readTree(ctx, t)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", blob.Name, err)
 	}
 	for i := range files {
 		files[i].Name = blob.Name + "//" + files[i].Name
@@ -77,10 +65,34 @@ func (r *reader) readBlob(ctx context.Context, blob fetch.Blob) ([]manifest.File
 	return files, nil
 }
 
+func (r *reader) readArchive(ctx context.Context, blob fetch.Blob) (files []manifest.File, err error) {
+	mayBeChart := blob.Path == "" && r.charts != nil
+	if mayBeChart {
+		if chart, ok := helm.InArchive(blob.Data); ok {
+			if files, err = r.render(ctx, chart); err != nil {
+				return nil, fmt.Errorf("%s: %w", blob.Name, err)
+			}
+			return files, nil
+		}
+	}
+	unpacked, err := tree.ReadArchive(ctx, blob.Name, blob.Data)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree.Tree{FS: unpacked, Path: blob.Path}
+	if chart, ok := helm.Packed(unpacked); ok && mayBeChart {
+		t = chart
+	}
+	if files, err = r.readTree(ctx, t); err != nil {
+		return nil, fmt.Errorf("%s: %w", blob.Name, err)
+	}
+	return files, nil
+}
+
 // readTree renders a chart, builds a kustomization, and walks anything else.
 func (r *reader) readTree(ctx context.Context, t *tree.Tree) ([]manifest.File, error) {
 	if folder, ok := helm.Find(t); ok && r.charts != nil {
-		chart, err := helm.Load(ctx, t, folder)
+		chart, err := helm.InFolder(ctx, t, folder)
 		if err != nil {
 			return nil, err
 		}
@@ -92,13 +104,40 @@ func (r *reader) readTree(ctx context.Context, t *tree.Tree) ([]manifest.File, e
 	if r.manifests != nil {
 		return r.readRepository(ctx, t)
 	}
-	return t.Read(ctx, &r.total, r.vetPlainFolder)
+	return r.readPlain(ctx, t)
 }
 
-func (r *reader) vetPlainFolder(folder string, children []fs.DirEntry) error {
+// readPlain walks a folder. As Flux does, it builds each kustomization that it
+// meets, and looks no further into that one's folder.
+func (r *reader) readPlain(ctx context.Context, t *tree.Tree) ([]manifest.File, error) {
+	var nested []string
+	files, err := t.Read(ctx, &r.total, func(folder string, children []fs.DirEntry) error {
+		if err := r.refuseChart(folder, children); err != nil || !kustomize.IsAmong(children) {
+			return err
+		}
+		nested = append(nested, folder)
+		return fs.SkipDir
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range nested {
+		built, err := r.build(ctx, kustomizationAt(t, folder))
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range built {
+			// A base and its overlay build the same objects, and an error has to tell them apart.
+			files = append(files, manifest.File{Name: kustomize.NameIn(folder, file), Data: file.Data})
+		}
+	}
+	return files, nil
+}
+
+func (r *reader) refuseChart(folder string, children []fs.DirEntry) error {
 	switch {
 	case !helm.NeedsRendering(children):
-		return kustomize.RefuseNested(folder, children)
+		return nil
 	case r.charts != nil:
 		return fault.Invalidf("%s is a Helm chart inside a plain folder: give that path to have it rendered, or a path that leaves it out", folder)
 	}

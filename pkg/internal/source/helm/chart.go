@@ -1,13 +1,16 @@
 package helm
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,27 +19,43 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
+	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
 const (
 	chartFile = "Chart.yaml"
-	// These count subcharts too. Helm's own loader starts afresh for each.
-	maxChartSize    = 256 << 20
+	// Links can make a folder endless.
 	maxChartEntries = 100_000
 	maxChartDepth   = 64
 )
 
-var (
-	packedSubchart = regexp.MustCompile(`^(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
-	defaultValues  = regexp.MustCompile(`^(charts/[^/]+/)*values\.yaml$`)
-)
-
-// A Chart is the files of a chart, with packed subcharts unpacked.
+// A Chart is a chart that has not been loaded: an archive, or a folder's files.
 type Chart struct {
-	name    string
-	files   []*archive.BufferedFile
-	size    int64
-	entries int
+	// Name is what errors call it.
+	Name    string
+	Archive []byte
+	Files   []*archive.BufferedFile
+}
+
+// InArchive returns the chart if data is one as helm package makes it: plain files in
+// one folder. Helm would take a link for an empty file.
+func InArchive(data []byte) (*Chart, bool) {
+	unzipped, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, false
+	}
+	c, hasChartFile := &Chart{Archive: data}, false
+	for entries := tar.NewReader(io.LimitReader(unzipped, manifest.MaxSourceSize)); ; {
+		header, err := entries.Next()
+		if err != nil {
+			return c, hasChartFile && errors.Is(err, io.EOF)
+		}
+		folder, name, _ := strings.Cut(header.Name, "/")
+		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir || c.Name != "" && folder != c.Name {
+			return nil, false
+		}
+		c.Name, hasChartFile = folder, hasChartFile || name == chartFile
+	}
 }
 
 // Packed returns the chart's folder in an archive, which has nothing beside it.
@@ -67,24 +86,6 @@ func FindOnDisk(name string) (folder string, ok bool) {
 	return name, err == nil
 }
 
-// Load reads a chart's folder.
-func Load(ctx context.Context, t *tree.Tree, folder tree.Entry) (*Chart, error) {
-	c := &Chart{name: folder.Name}
-	if err := c.addUnpacked(ctx, t, folder.Resolved); err != nil {
-		return nil, chartError(c.name, err)
-	}
-	return c, nil
-}
-
-// Unpack reads a packed chart. Errors call it name.
-func Unpack(ctx context.Context, name string, data []byte) (*Chart, error) {
-	c := &Chart{name: name}
-	if err := c.addArchive(ctx, "the archive", data, ""); err != nil {
-		return nil, chartError(name, err)
-	}
-	return c, nil
-}
-
 // NeedsRendering reports whether a folder's entries are those of a chart whose
 // files, read as they lie, may not be what Helm would install.
 func NeedsRendering(children []fs.DirEntry) bool {
@@ -94,43 +95,39 @@ func NeedsRendering(children []fs.DirEntry) bool {
 	return has(chartFile) && (has("templates") || has("charts"))
 }
 
-// addArchive adds a packed chart, whose files' names get prefix.
-func (c *Chart) addArchive(ctx context.Context, name string, data []byte, prefix string) error {
-	fsys, err := tree.ReadArchive(ctx, name, data)
-	if err != nil {
-		return err
-	}
-	t, ok := Packed(fsys)
-	if !ok {
-		return fault.Invalidf("%s is not a packed chart: it has to hold one folder, with a %s", name, chartFile)
-	}
-	if err := c.count(name, fsys.Size()); err != nil {
-		return err
-	}
-	return c.addFolder(ctx, tree.NewResolver(t), t.Path, prefix, ignore.Empty())
-}
-
-// addUnpacked adds a chart's folder, less what its .helmignore names.
-func (c *Chart) addUnpacked(ctx context.Context, t *tree.Tree, folder string) error {
-	r, rules := tree.NewResolver(t), ignore.Empty()
-	if file, err := r.Resolve(ignore.HelmIgnore, folder, ignore.HelmIgnore); err == nil {
-		data, err := t.ReadEntry(file, &tree.Tally{})
+// InFolder collects a chart's files, less what its .helmignore names. Helm's own walk
+// knows only the disk, and follows links to anywhere.
+func InFolder(ctx context.Context, t *tree.Tree, folder tree.Entry) (*Chart, error) {
+	c := collector{Resolver: tree.NewResolver(t), rules: ignore.Empty()}
+	if file, err := c.Resolve(ignore.HelmIgnore, folder.Resolved, ignore.HelmIgnore); err == nil {
+		data, err := t.ReadEntry(file, &c.total)
 		if err != nil {
-			return err
+			return nil, chartError(folder.Name, err)
 		}
-		if rules, err = ignore.Parse(bytes.NewReader(data)); err != nil {
-			return fault.Invalidf("%s: %w", ignore.HelmIgnore, err)
+		if c.rules, err = ignore.Parse(bytes.NewReader(data)); err != nil {
+			return nil, chartError(folder.Name, fault.Invalidf("%s: %w", ignore.HelmIgnore, err))
 		}
 	}
-	rules.AddDefaults()
-	return c.addFolder(ctx, r, folder, "", rules)
+	c.rules.AddDefaults()
+	if err := c.addFolder(ctx, folder.Resolved, ""); err != nil {
+		return nil, chartError(folder.Name, err)
+	}
+	return &Chart{Name: folder.Name, Files: c.files}, nil
 }
 
-func (c *Chart) addFolder(ctx context.Context, r tree.Resolver, folder, prefix string, rules *ignore.Rules) error {
+type collector struct {
+	tree.Resolver
+	rules   *ignore.Rules
+	total   tree.Tally
+	entries int
+	files   []*archive.BufferedFile
+}
+
+func (c *collector) addFolder(ctx context.Context, folder, prefix string) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	children, err := fs.ReadDir(r.FS, folder)
+	children, err := fs.ReadDir(c.FS, folder)
 	if err != nil {
 		return err
 	}
@@ -139,46 +136,22 @@ func (c *Chart) addFolder(ctx context.Context, r tree.Resolver, folder, prefix s
 	}
 	for _, child := range children {
 		name := path.Join(prefix, child.Name())
-		if info, err := child.Info(); err == nil && rules.Ignore(name, info) {
+		if info, err := child.Info(); err == nil && c.rules.Ignore(name, info) {
 			continue
 		}
-		e, err := r.Resolve(fault.Summary(name), folder, child.Name())
+		e, err := c.Resolve(fault.Summary(name), folder, child.Name())
 		switch {
 		case err != nil:
 		case e.Info.IsDir():
-			err = c.addFolder(ctx, r, e.Resolved, name, rules)
+			err = c.addFolder(ctx, e.Resolved, name)
 		default:
-			err = c.addFile(ctx, r.Tree, e, name)
+			var data []byte
+			data, err = c.ReadEntry(e, &c.total)
+			c.files = append(c.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
 		}
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (c *Chart) addFile(ctx context.Context, t *tree.Tree, file tree.Entry, name string) error {
-	data, err := t.ReadEntry(file, &tree.Tally{})
-	if err != nil {
-		return err
-	}
-	if packedSubchart.MatchString(name) {
-		return c.addArchive(ctx, file.Name, data, name+".unpacked")
-	}
-	if defaultValues.MatchString(name) {
-		text, err := valuesText(file.Name, data)
-		if err != nil {
-			return err
-		}
-		data = []byte(text)
-	}
-	c.files = append(c.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
-	return c.count(file.Name, int64(len(data)))
-}
-
-func (c *Chart) count(name string, size int64) error {
-	if c.size += size; c.size > maxChartSize {
-		return fault.Invalidf("%s takes the chart past the limit of %d MiB in memory", name, maxChartSize>>20)
 	}
 	return nil
 }

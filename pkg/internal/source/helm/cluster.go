@@ -33,40 +33,40 @@ var newestMinor = int(version.MustParse(baseversion.DefaultKubeBinaryVersion).Mi
 
 // A cluster says how a member differs from the one that a release describes.
 type cluster struct {
-	// minor is its version of Kubernetes, or zero for the release's.
-	minor int
-	// apis are those that it has besides.
-	apis []string
+	// Minor is its version of Kubernetes, or zero for the release's.
+	Minor int
+	// APIs are those that it has besides.
+	APIs []string
 }
 
-func (c cluster) isReleases() bool { return c.minor == 0 && len(c.apis) == 0 }
+func (c cluster) isReleases() bool { return c.Minor == 0 && len(c.APIs) == 0 }
 
 func (c cluster) String() string {
 	switch {
-	case c.minor == laterMinor:
+	case c.Minor == laterMinor:
 		return fmt.Sprintf("a later Kubernetes than 1.%d", newestMinor)
-	case c.minor != 0:
-		return fmt.Sprintf("Kubernetes 1.%d", c.minor)
+	case c.Minor != 0:
+		return fmt.Sprintf("Kubernetes 1.%d", c.Minor)
 	}
-	return "a cluster that has " + excerpt.List(c.apis, 5)
+	return "a cluster that has " + excerpt.List(c.APIs, 5)
 }
 
 // wayOn tells how to settle what c leaves open.
 func (c cluster) wayOn() string {
-	if c.minor != 0 {
+	if c.Minor != 0 {
 		return "give the members' version as helm.kubeVersion (--kube-version), with a set for each version that needs other CRDs"
 	}
-	return fmt.Sprintf("say whether the members have it, as in helm.apiVersions: {%s: true} or false (--api-versions %[1]s=true)", c.apis[0])
+	return fmt.Sprintf("say whether the members have it, as in helm.apiVersions: {%s: true} or false (--api-versions %[1]s=true)", c.APIs[0])
 }
 
 // capabilities returns what templates are told about c.
 func (r Release) capabilities(c cluster) (*common.Capabilities, error) {
-	kubeVersion, err := common.ParseKubeVersion(cmp.Or(r.KubeVersion, fmt.Sprintf("v1.%d.0", cmp.Or(c.minor, newestMinor))))
+	kubeVersion, err := common.ParseKubeVersion(cmp.Or(r.KubeVersion, fmt.Sprintf("v1.%d.0", cmp.Or(c.Minor, newestMinor))))
 	if err != nil {
 		return nil, fault.Invalidf("%q is not a version of Kubernetes, such as 1.%d", r.KubeVersion, oldestMinor)
 	}
 	minor, _ := strconv.Atoi(kubeVersion.Minor)
-	apis := slices.Concat(c.apis, slices.Collect(maps.Keys(r.APIVersions)))
+	apis := slices.Concat(c.APIs, slices.Collect(maps.Keys(r.APIVersions)))
 	for api, life := range builtInAPIs() {
 		if life.stable && life.introduced <= minor {
 			apis = append(apis, api)

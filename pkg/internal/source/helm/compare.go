@@ -33,16 +33,16 @@ func (r *Rendering) Compare(refine func(*manifest.Bundle) []*manifest.CRD) ([]Un
 	var leftOut, unstable []Unstable
 	first := crdsIn(r.Files, refine)
 	for _, v := range r.variants {
-		other := crdsIn(v.files, refine)
+		other := crdsIn(v.Files, refine)
 		if len(other) == 0 && len(first) > 0 {
-			return nil, r.refuse(v.cluster, "there are no valid CRDs")
+			return nil, r.refuse(v.Cluster, "there are no valid CRDs")
 		}
 		for d := range differences(first, other) {
 			value := Unstable{d.crd, d.path}
 			switch {
 			case slices.Contains(unstable, value):
-			case !v.cluster.isReleases() || !value.mayBeLeftOut():
-				return nil, r.refuse(v.cluster, d.String())
+			case !v.Cluster.isReleases() || !value.mayBeLeftOut():
+				return nil, r.refuse(v.Cluster, d.String())
 			default:
 				if unstable = append(unstable, value); d.kind != added {
 					leftOut = append(leftOut, value)

@@ -36,67 +36,53 @@ type Rendering struct {
 
 // A variant is what a chart renders for a cluster.
 type variant struct {
-	cluster cluster
-	files   []manifest.File
+	Cluster cluster
+	Files   []manifest.File
 }
 
 // CRDs renders a chart: twice as the release describes the members, and once for
 // each other cluster that it may tell apart.
 func (r Release) CRDs(ctx context.Context, from *Chart) (*Rendering, error) {
-	p, err := tree.Build(ctx, func(context.Context) (prepared, error) {
-		defer muteHelm()()
-		p, err := r.prepare(from)
-		if err != nil {
-			return prepared{}, err
-		}
-		top, err := p.topValues(cluster{})
-		if err != nil {
-			return prepared{}, err
-		}
-		return p, checkValues(p.chart, mergedValues(top))
-	})
-	var rendering *Rendering
-	if err == nil {
-		rendering, err = p.renderVariants(ctx)
-	}
-	if err == nil {
-		err = rendering.checkHasCRDs()
-	}
+	all, err := run(ctx, crdsJob, r, from)
 	if err != nil {
-		return nil, chartError(from.name, err)
+		return nil, err
+	}
+	rendering := &Rendering{Files: all[0].Files, chart: from.Name, hasValues: len(r.Values) > 0, variants: all[1:]}
+	if err := rendering.checkHasCRDs(); err != nil {
+		return nil, chartError(from.Name, err)
 	}
 	return rendering, nil
 }
 
-func (p prepared) renderVariants(ctx context.Context) (*Rendering, error) {
-	files, err := p.renderCRDs(ctx, cluster{}, asItIs)
+// crds returns each way in which the files come out, beginning with the release's.
+func (p prepared) crds() ([]variant, error) {
+	files, err := p.renderCRDs(cluster{}, asItIs)
 	if err != nil {
 		return nil, err
 	}
 	if err := p.checkRendered(files); err != nil {
 		return nil, err
 	}
-	again, err := p.renderCRDs(ctx, cluster{}, anotherTime)
+	again, err := p.renderCRDs(cluster{}, anotherTime)
 	if err != nil {
 		return nil, err
 	}
-	rendering := &Rendering{Files: files, chart: p.from.name, hasValues: len(p.Values) > 0}
-	rendering.add(variant{files: again})
+	all := withVariant([]variant{{Files: files}}, variant{Files: again})
 
-	others, err := p.otherClusters(ctx, files)
+	others, err := p.otherClusters(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, other := range others {
-		files, err := p.renderCRDs(ctx, other, asItIs)
+		files, err := p.renderCRDs(other, asItIs)
 		if errors.As(err, new(templateFailure)) {
 			continue // The chart cannot be installed there, so it has no other CRDs for it.
 		} else if err != nil {
 			return nil, err
 		}
-		rendering.add(variant{other, files})
+		all = withVariant(all, variant{other, files})
 	}
-	return rendering, nil
+	return all, nil
 }
 
 // A templateFailure says that the templates did not run to their end.
@@ -104,42 +90,40 @@ type templateFailure struct{ error }
 
 func (f templateFailure) Unwrap() error { return f.error }
 
-func (p prepared) renderCRDs(ctx context.Context, c cluster, funcs template.FuncMap) ([]manifest.File, error) {
-	return tree.Build(ctx, func(ctx context.Context) ([]manifest.File, error) {
-		defer muteHelm()()
-		top, err := p.topValues(c)
-		if err != nil {
-			return nil, err
+func (p prepared) renderCRDs(c cluster, funcs template.FuncMap) ([]manifest.File, error) {
+	top, err := p.topValues(c)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := p.execute(top, funcs)
+	if err != nil {
+		return nil, templateFailure{p.templateError(p.chart, err)}
+	}
+	var files []manifest.File
+	for _, crd := range p.chart.CRDObjects() {
+		files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
+	}
+	for _, file := range rendered {
+		// What is not text is the parser's to refuse, if it names a CRD.
+		if text, err := yamltext.Decode(file.Data); err == nil {
+			file.Data = []byte(text)
 		}
-		rendered, err := p.execute(ctx, top, funcs)
-		if err != nil {
-			return nil, templateFailure{p.templateError(p.chart, err)}
+		if bytes.Contains(file.Data, []byte(crdKind)) || declaresOurs.Match(file.Data) {
+			files = append(files, manifest.File{Name: file.Name + renderedSuffix, Data: file.Data})
 		}
-		var files []manifest.File
-		for _, crd := range p.chart.CRDObjects() {
-			files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
-		}
-		for _, file := range rendered {
-			// What is not text is the parser's to refuse, if it names a CRD.
-			if text, err := yamltext.Decode(file.Data); err == nil {
-				file.Data = []byte(text)
-			}
-			if bytes.Contains(file.Data, []byte(crdKind)) || declaresOurs.Match(file.Data) {
-				files = append(files, manifest.File{Name: file.Name + renderedSuffix, Data: file.Data})
-			}
-		}
-		return files, new(tree.Tally).AddAll(files)
-	})
+	}
+	return files, new(tree.Tally).AddAll(files)
 }
 
-// add keeps a variant unless its text has been seen, as it nearly always has.
-func (r *Rendering) add(v variant) {
+// withVariant adds a variant unless its text has been seen, as it nearly always has.
+func withVariant(all []variant, v variant) []variant {
 	same := func(seen variant) bool {
-		return slices.EqualFunc(seen.files, v.files, func(a, b manifest.File) bool { return bytes.Equal(a.Data, b.Data) })
+		return slices.EqualFunc(seen.Files, v.Files, func(a, b manifest.File) bool { return bytes.Equal(a.Data, b.Data) })
 	}
-	if !same(variant{files: r.Files}) && !slices.ContainsFunc(r.variants, same) {
-		r.variants = append(r.variants, v)
+	if slices.ContainsFunc(all, same) {
+		return all
 	}
+	return append(all, v)
 }
 
 const renderedSuffix = " (as rendered)"
@@ -152,8 +136,8 @@ func (r *Rendering) checkHasCRDs() error {
 		return nil
 	}
 	for _, v := range r.variants {
-		if !v.cluster.isReleases() && slices.ContainsFunc(v.files, isCRD) {
-			return fault.Invalidf("it renders CRDs on %s, and none on others: %s", v.cluster, v.cluster.wayOn())
+		if !v.Cluster.isReleases() && slices.ContainsFunc(v.Files, isCRD) {
+			return fault.Invalidf("it renders CRDs on %s, and none on others: %s", v.Cluster, v.Cluster.wayOn())
 		}
 	}
 	return fault.Invalidf("it has no crds/, and renders no CRD: see whether one of its values, such as crds.enabled or installCRDs, turns them on")

@@ -5,7 +5,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -18,36 +17,26 @@ type Output struct {
 
 // Manifests renders all of a chart's templates once, as the release describes the members.
 func (r Release) Manifests(ctx context.Context, from *Chart) ([]Output, error) {
-	rendered, err := tree.Build(ctx, func(ctx context.Context) ([]manifest.File, error) {
-		defer muteHelm()()
-		p, err := r.prepare(from)
-		if err != nil {
-			return nil, err
-		}
-		top, err := p.topValues(cluster{})
-		if err != nil {
-			return nil, err
-		}
-		if err := checkValues(p.chart, mergedValues(top)); err != nil {
-			return nil, err
-		}
-		files, err := p.execute(ctx, top, asItIs)
-		if err != nil {
-			return nil, p.templateError(p.chart, err)
-		}
-		return files, nil
-	})
+	return run(ctx, manifestsJob, r, from)
+}
+
+func (p prepared) manifests() ([]Output, error) {
+	top, err := p.topValues(cluster{})
 	if err != nil {
-		return nil, chartError(from.name, err)
+		return nil, err
+	}
+	rendered, err := p.execute(top, asItIs)
+	if err != nil {
+		return nil, p.templateError(p.chart, err)
 	}
 	templates := map[string][]byte{}
-	for _, file := range from.files {
+	for _, file := range p.files {
 		templates[file.Name] = file.Data
 	}
 	outputs := make([]Output, len(rendered))
 	for i, file := range rendered {
 		_, inChart, _ := strings.Cut(file.Name, "/")
-		name := path.Join(from.name, inChart)
+		name := path.Join(p.name, inChart)
 		outputs[i] = Output{manifest.File{Name: name + renderedSuffix, Data: file.Data}, manifest.File{Name: name, Data: templates[inChart]}}
 	}
 	return outputs, nil

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,7 +10,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -23,18 +21,18 @@ var (
 // otherClusters returns the members for which a chart may render otherwise. It
 // does not count those that have the chart's own groups: a chart asks about them
 // to find out whether its CRDs are still to be installed.
-func (p prepared) otherClusters(ctx context.Context, crds []manifest.File) ([]cluster, error) {
+func (p prepared) otherClusters(crds []manifest.File) ([]cluster, error) {
 	var others []cluster
 	if p.KubeVersion == "" && p.mentions("Capabilities") {
 		for minor := oldestMinor; minor < newestMinor; minor++ {
-			others = append(others, cluster{minor: minor})
+			others = append(others, cluster{Minor: minor})
 		}
-		others = append(others, cluster{minor: laterMinor})
+		others = append(others, cluster{Minor: laterMinor})
 	}
 	if !p.mentions("APIVersions") {
 		return others, nil
 	}
-	asked, err := tree.Build(ctx, p.askedAPIs)
+	asked, err := p.askedAPIs()
 	if err != nil {
 		return nil, err
 	}
@@ -46,17 +44,17 @@ func (p prepared) otherClusters(ctx context.Context, crds []manifest.File) ([]cl
 		})
 	}
 	for _, api := range asked {
-		others = append(others, cluster{apis: []string{api}})
+		others = append(others, cluster{APIs: []string{api}})
 	}
 	if len(asked) > 1 {
-		others = append(others, cluster{apis: asked})
+		others = append(others, cluster{APIs: asked})
 	}
 	return others, nil
 }
 
 // mentions looks at values and other files too, since tpl makes templates of them.
 func (p prepared) mentions(word string) bool {
-	for _, file := range p.from.files {
+	for _, file := range p.files {
 		if bytes.Contains(file.Data, []byte(word)) {
 			return true
 		}
@@ -65,8 +63,7 @@ func (p prepared) mentions(word string) bool {
 }
 
 // askedAPIs returns the APIs that the templates ask about, sorted.
-func (p prepared) askedAPIs(ctx context.Context) ([]string, error) {
-	defer muteHelm()()
+func (p prepared) askedAPIs() ([]string, error) {
 	actual, err := p.capabilities(cluster{})
 	if err != nil {
 		return nil, err
@@ -82,11 +79,11 @@ func (p prepared) askedAPIs(ctx context.Context) ([]string, error) {
 			asked[api] = true
 			return answer(api)
 		}}}
-		if _, err := p.execute(ctx, top, asItIs); err == nil {
+		if _, err := p.execute(top, asItIs); err == nil {
 			continue
 		}
 		// The chart takes the APIs for a list, so only its text can tell.
-		for _, file := range p.from.files {
+		for _, file := range p.files {
 			for _, match := range quotedAPI.FindAllSubmatch(file.Data, -1) {
 				asked[string(match[1])] = true
 			}

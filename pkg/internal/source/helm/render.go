@@ -12,11 +12,13 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/source/child"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -24,9 +26,9 @@ import (
 
 // RenderTrusted renders the chart at the top of fsys, and returns a file for each
 // template, sorted by name. It is for a chart that is built in, whose values the
-// user has just typed: its errors are Helm's own, and may quote them.
+// user has just typed: it needs no child, and its errors are Helm's own, and may quote them.
 func (r Release) RenderTrusted(ctx context.Context, fsys fs.FS) ([]manifest.File, error) {
-	files, err := Load(ctx, &tree.Tree{FS: fsys}, tree.Entry{Name: ".", Resolved: "."})
+	files, err := InFolder(ctx, &tree.Tree{FS: fsys}, tree.Entry{Name: ".", Resolved: "."})
 	if err != nil {
 		return nil, err
 	}
@@ -41,19 +43,25 @@ func (r Release) RenderTrusted(ctx context.Context, fsys fs.FS) ([]manifest.File
 	if err := commonutil.ValidateAgainstSchema(p.chart, mergedValues(top)); err != nil {
 		return nil, fmt.Errorf("the values do not meet the chart's schema:\n%w", err)
 	}
-	return p.execute(ctx, top, nil)
+	return p.execute(top, nil)
 }
 
 // prepared is a chart that can be rendered any number of times for one release.
 type prepared struct {
 	Release
-	from  *Chart
+	// name is what errors call the chart, and files are its own and its subcharts'.
+	name  string
+	files []*archive.BufferedFile
 	chart *chart.Chart
 }
 
 // prepare parses a chart, and takes out the subcharts that are turned off.
 func (r Release) prepare(from *Chart) (prepared, error) {
-	c, err := loader.LoadFiles(from.files)
+	files, err := from.unpacked()
+	if err != nil {
+		return prepared{}, err
+	}
+	c, err := loader.LoadFiles(files)
 	if err != nil {
 		return prepared{}, fault.Invalid(err)
 	}
@@ -66,7 +74,7 @@ func (r Release) prepare(from *Chart) (prepared, error) {
 	if err := chartutil.ProcessDependencies(c, r.Values); err != nil {
 		return prepared{}, fault.Invalidf("choosing subcharts: %w", err)
 	}
-	return prepared{r, from, c}, nil
+	return prepared{r, from.Name, files, c}, nil
 }
 
 // topValues returns what templates know as the dot. They may change it.
@@ -93,9 +101,10 @@ func mergedValues(top common.Values) common.Values {
 }
 
 // execute runs the templates. Its errors may quote values.
-func (p prepared) execute(ctx context.Context, top common.Values, funcs template.FuncMap) ([]manifest.File, error) {
+func (p prepared) execute(top common.Values, funcs template.FuncMap) ([]manifest.File, error) {
+	defer child.Step()()
 	// This Engine has no cluster and no DNS: lookup and getHostByName find nothing.
-	rendered, err := engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(ctx, p.chart, top)
+	rendered, err := engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), p.chart, top)
 	if err != nil {
 		return nil, err
 	}

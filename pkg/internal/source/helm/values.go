@@ -3,12 +3,9 @@ package helm
 import (
 	"bytes"
 	"errors"
-	"io"
-	"log"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
@@ -150,28 +147,4 @@ func schemaFaults(failure *jsonschema.ValidationError) []string {
 		faults = append(faults, schemaFaults(cause)...)
 	}
 	return faults
-}
-
-var muted struct {
-	sync.Mutex
-	renders int
-	output  io.Writer
-}
-
-// muteHelm silences the standard logger, to which Helm prints the values that it
-// cannot merge, until the last render under way has called restore.
-func muteHelm() (restore func()) {
-	muted.Lock()
-	defer muted.Unlock()
-	if muted.renders++; muted.renders == 1 {
-		muted.output = log.Writer()
-		log.SetOutput(io.Discard)
-	}
-	return func() {
-		muted.Lock()
-		defer muted.Unlock()
-		if muted.renders--; muted.renders == 0 {
-			log.SetOutput(muted.output)
-		}
-	}
 }

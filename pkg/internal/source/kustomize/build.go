@@ -9,21 +9,31 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/child"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
-// kustomizeTurn admits one build at a time: the library keeps the OpenAPI schema
-// in a global, and needs many times the size of its input in memory.
-var kustomizeTurn = make(chan struct{}, 1)
+var buildJob = child.Job[request, Traced]{Name: "kustomization", Work: runKustomize}
+
+func init() { buildJob.Serve() }
+
+// A request is what a child needs to build a kustomization.
+type request struct {
+	// Folder has no symbolic link in it, and Prefix is its tree's.
+	Folder, Prefix string
+	Restriction    types.LoadRestrictions
+	// Traced says that objects of all kinds matter, and has the inputs kept.
+	Traced bool
+}
 
 // IsKustomization reports whether a file of that name is one.
 func IsKustomization(name string) bool {
@@ -33,16 +43,6 @@ func IsKustomization(name string) bool {
 // IsAmong reports whether a folder's entries are those of a kustomization.
 func IsAmong(children []fs.DirEntry) bool {
 	return slices.ContainsFunc(children, func(child fs.DirEntry) bool { return IsKustomization(child.Name()) && !child.IsDir() })
-}
-
-// RefuseNested refuses a kustomization that a walk comes across. Reading its
-// files as they lie would drop its patches, and building each one would take a
-// base and its overlays together.
-func RefuseNested(folder string, children []fs.DirEntry) error {
-	if !IsAmong(children) {
-		return nil
-	}
-	return fault.Invalidf("%s is a kustomization inside a plain folder: give that path to have it built, or a path that leaves it out", folder)
 }
 
 // A Kustomization is a folder that has to be built.
@@ -56,7 +56,11 @@ type Kustomization struct {
 // folder. It may draw on all of the tree.
 func Find(t *tree.Tree) (k Kustomization, ok bool) {
 	folder, ok := t.FolderOf(IsKustomization)
-	return Kustomization{t, folder, types.LoadRestrictionsNone}, ok && len(kustomizationsIn(t, folder.Resolved)) > 0
+	isThere := func(name string) bool {
+		info, err := fs.Lstat(t.FS, path.Join(folder.Resolved, name))
+		return err == nil && !info.IsDir()
+	}
+	return Kustomization{t, folder, types.LoadRestrictionsNone}, ok && slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), isThere)
 }
 
 // FindOnDisk is Find for a path of the command line. As with kubectl, its bases
@@ -71,6 +75,16 @@ func FindOnDisk(name string) (k Kustomization, ok bool) {
 	return k, ok
 }
 
+const builtSuffix = " (as built)"
+
+// NameIn returns the name of a file that was built, with the folder that built it.
+func NameIn(folder string, built manifest.File) string {
+	if object, ok := strings.CutSuffix(built.Name, builtSuffix); ok {
+		return fmt.Sprintf("%s (as built in %s)", object, folder)
+	}
+	return built.Name
+}
+
 // Build returns a file for each object.
 func (k Kustomization) Build(ctx context.Context) ([]manifest.File, error) {
 	built, err := k.build(ctx, false)
@@ -78,45 +92,30 @@ func (k Kustomization) Build(ctx context.Context) ([]manifest.File, error) {
 }
 
 func (k Kustomization) build(ctx context.Context, traced bool) (Traced, error) {
-	select {
-	case kustomizeTurn <- struct{}{}:
-		defer func() { <-kustomizeTurn }()
-	case <-ctx.Done():
-		return Traced{}, context.Cause(ctx)
-	}
-	built, err := tree.Build(ctx, func(ctx context.Context) (Traced, error) {
-		fsys := newKustomizeFS(ctx, k.tree)
-		fsys.traced = traced
-		files, err := runKustomize(fsys, k.folder, k.restriction)
-		return Traced{files, fsys.inputs}, err
-	})
+	built, err := buildJob.Run(ctx, request{k.folder.Resolved, k.tree.Prefix, k.restriction, traced}, k.tree)
 	if err != nil {
 		return Traced{}, fmt.Errorf("building the kustomization in %s: %w", k.folder.Name, err)
 	}
 	return built, nil
 }
 
-func runKustomize(fsys *kustomizeFS, folder tree.Entry, restriction types.LoadRestrictions) ([]manifest.File, error) {
-	defer func() {
-		if fsys.changesSchema {
-			openapi.ResetOpenAPI()
-		}
-	}()
+func runKustomize(r request, source child.Files) (Traced, error) {
+	fsys := newKustomizeFS(r, source)
 	options := krusty.MakeDefaultOptions() // with plugins and Helm off
-	options.LoadRestrictions = restriction
-	built, err := krusty.MakeKustomizer(options).Run(fsys, path.Join("/", folder.Resolved))
+	options.LoadRestrictions = r.Restriction
+	built, err := krusty.MakeKustomizer(options).Run(fsys, path.Join("/", r.Folder))
 	if fsys.refusal != nil {
-		return nil, fsys.refusal // which the library rewords, or overlooks
+		return Traced{}, fsys.refusal // which the library rewords, or overlooks
 	}
 	if err != nil {
-		return nil, fault.Invalidf("%s", fault.OneLine(err))
+		return Traced{}, fault.Invalidf("%s", fault.OneLine(err))
 	}
 	var files []manifest.File
 	for _, object := range built.Resources() {
-		name := fmt.Sprintf("%s %s (as built)", fault.Summary(object.GetKind()), fault.Summary(object.GetName()))
+		name := fmt.Sprintf("%s %s%s", fault.Summary(object.GetKind()), fault.Summary(object.GetName()), builtSuffix)
 		data, err := object.AsYAML()
 		if err != nil {
-			return nil, fault.Invalidf("%s: %s", name, fault.OneLine(err))
+			return Traced{}, fault.Invalidf("%s: %s", name, fault.OneLine(err))
 		}
 		file := manifest.File{Name: name, Data: data}
 		if object.GetKind() == v1alpha1.KindConversion {
@@ -124,5 +123,5 @@ func runKustomize(fsys *kustomizeFS, folder tree.Entry, restriction types.LoadRe
 		}
 		files = append(files, file)
 	}
-	return files, nil
+	return Traced{files, fsys.inputs}, nil
 }

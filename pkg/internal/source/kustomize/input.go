@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -21,15 +20,12 @@ var endOfDocument = regexp.MustCompile(`(?m)^\.\.\.([ \t]+(#.*)?)?$`)
 // kustomize library, which splits at the bytes of "\n---" and silently drops any further document in a
 // piece. It also finds the faults for which the library would name no file.
 func prepareInput(name string, data []byte, allKinds bool) ([]byte, error) {
-	if err := tree.CheckNodes(name, data); err != nil {
-		return nil, err
-	}
 	// What is not text is the library's to refuse, or to put in a ConfigMap.
 	text, notText := yamltext.Decode(data)
 	matters := strings.Contains(text, "CustomResourceDefinition") || strings.Contains(text, v1alpha1.GroupVersion.String()) ||
 		allKinds && strings.Contains(text, "apiVersion") && !strings.Contains(text, "{{")
 	if notText != nil || !matters {
-		return data, checkAliases(name, data)
+		return data, nil
 	}
 	text = endOfDocument.ReplaceAllString(text, "---")
 	decoder := yamlv3.NewDecoder(strings.NewReader(text))
@@ -37,7 +33,7 @@ func prepareInput(name string, data []byte, allKinds bool) ([]byte, error) {
 		var document yamlv3.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF), err != nil && !tree.IsManifest(name):
-			return []byte(text), checkAliases(name, []byte(text))
+			return []byte(text), nil
 		case err != nil:
 			return nil, fault.Invalidf("%s: %s", name, fault.OneLine(err))
 		}
@@ -59,22 +55,6 @@ func repeatedKey(node *yamlv3.Node) *yamlv3.Node {
 		}
 		if key := repeatedKey(child); key != nil {
 			return key
-		}
-	}
-	return nil
-}
-
-// checkAliases refuses YAML that would explode, since the library expands
-// aliases without limit. Other faults are the library's to report.
-func checkAliases(name string, data []byte) error {
-	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) {
-		return nil
-	}
-	var gauge yamltext.Gauge
-	decoder := yamlv3.NewDecoder(bytes.NewReader(data))
-	for document := new(yamlv3.Node); decoder.Decode(document) == nil; document = new(yamlv3.Node) {
-		if line, err := gauge.Check(document); err != nil {
-			return fault.Invalidf("%s:%d: too large once its aliases expand: %w", name, line, err)
 		}
 	}
 	return nil

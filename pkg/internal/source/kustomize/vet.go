@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/source/child"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 )
 
 // remoteReference matches all that the library would download or clone. It has
@@ -25,8 +25,11 @@ var errHelmInflation = fault.Invalidf("Helm charts are not inflated in a kustomi
 
 // vetFolder refuses a kustomization that reaches outside the tree, or runs anything.
 func (k *kustomizeFS) vetFolder(folder string) error {
-	for _, name := range kustomizationsIn(k.Tree, folder) {
-		file, err := k.find(name)
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		file, absent, err := k.find(path.Join(folder, name))
+		if absent || file.IsDir {
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -50,12 +53,11 @@ func (k *kustomizeFS) vet(folder string, spec *types.Kustomization) error {
 	if len(spec.HelmCharts) > 0 {
 		return errHelmInflation
 	}
-	k.changesSchema = k.changesSchema || len(spec.OpenAPI) > 0
 
 	named := references{Path: spec.OpenAPI["path"], Paths: spec.PatchesStrategicMerge, Replacements: spec.Replacements} //nolint:staticcheck // deprecated, but still built
 	all := []references{named}
 	for _, patch := range slices.Concat(spec.Patches, spec.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
-		all = append(all, references{Path: patch.Path, Patch: patch.Patch})
+		all = append(all, references{Path: patch.Path})
 	}
 	for _, generator := range spec.ConfigMapGenerator {
 		all = append(all, references{KvPairSources: generator.KvPairSources})
@@ -81,15 +83,13 @@ func (k *kustomizeFS) vet(folder string, spec *types.Kustomization) error {
 	return nil
 }
 
-// references are the fields through which a built-in plugin reads files or YAML.
+// references are the fields through which a built-in plugin reads files.
 type references struct {
 	types.KvPairSources
 	Path           string                      `json:"path"`
 	TargetFilePath string                      `json:"targetFilePath"`
 	Paths          []types.PatchStrategicMerge `json:"paths"` // or the patches themselves
 	Replacements   []types.ReplacementField    `json:"replacements"`
-	Patch          string                      `json:"patch"`
-	Patches        string                      `json:"patches"`
 }
 
 func (k *kustomizeFS) vetReferences(folder string, r references) error {
@@ -101,9 +101,6 @@ func (k *kustomizeFS) vetReferences(folder string, r references) error {
 		names = append(names, replacement.Path)
 	}
 	for _, patch := range r.Paths {
-		if err := checkAliases("a patch", []byte(patch)); err != nil {
-			return err
-		}
 		if _, err := objectFactory().RF().SliceFromBytes([]byte(patch)); err != nil || remoteReference.MatchString(string(patch)) {
 			names = append(names, string(patch))
 		}
@@ -116,37 +113,32 @@ func (k *kustomizeFS) vetReferences(folder string, r references) error {
 			return err
 		}
 	}
-	if err := checkAliases("a patch", []byte(r.Patch)); err != nil {
-		return err
-	}
-	return checkAliases("a patch", []byte(r.Patches))
+	return nil
 }
 
 // follow finds what a kustomization in folder refers to.
-func (k *kustomizeFS) follow(folder, name string) (tree.Entry, error) {
+func (k *kustomizeFS) follow(folder, name string) (child.File, error) {
 	switch {
 	case remoteReference.MatchString(name):
 		// A URL may carry credentials.
 		shown, _, _ := strings.Cut(fault.Describe(name), "?")
-		return tree.Entry{}, fault.Invalidf("%s is remote, and a kustomization is built without the network: copy it into the source", fault.Summary(shown))
+		return child.File{}, fault.Invalidf("%s is remote, and a kustomization is built without the network: copy it into the source", fault.Summary(shown))
 	case path.IsAbs(name):
-		return tree.Entry{}, fault.Invalidf("%s is an absolute path: make it relative to the kustomization", fault.Summary(name))
+		return child.File{}, fault.Invalidf("%s is an absolute path: make it relative to the kustomization", fault.Summary(name))
 	}
-	return k.Resolve(fault.Summary(name), ".", path.Join(folder, name))
+	file, _, err := k.source.Find(fault.Summary(name), path.Join(folder, name))
+	return file, err
 }
 
 // pluginReferences reads an entry of generators, transformers or validators.
 func (k *kustomizeFS) pluginReferences(folder, plugin string) ([]references, error) {
-	if err := checkAliases("a plugin's configuration", []byte(plugin)); err != nil {
-		return nil, err
-	}
 	configs, err := objectFactory().NewResMapFromBytes([]byte(plugin))
 	if err != nil { // It is not inline, then.
 		file, err := k.follow(folder, plugin)
 		if err != nil {
 			return nil, err
 		}
-		if file.Info.IsDir() {
+		if file.IsDir {
 			// Its own patches could make a URL that no file shows.
 			return nil, fault.Invalidf("%s is a folder of generators or transformers, which is not supported: list its files", file.Name)
 		}

@@ -38,9 +38,6 @@ func NewMemory() *Memory {
 	return &Memory{nodes: map[string]*memoryNode{".": {name: ".", mode: fs.ModeDir}}}
 }
 
-// Size returns the bytes that the files take.
-func (m *Memory) Size() int64 { return m.size }
-
 // Add stores what content holds under name. A file past the size limit keeps only
 // its size, so that it is an error only to those who would read it.
 func (m *Memory) Add(name string, mode fs.FileMode, size int64, content io.Reader) error {

@@ -33,7 +33,8 @@ type Entry struct {
 	Info     fs.FileInfo
 }
 
-// A Vet sees each folder before it is read, and may refuse it.
+// A Vet sees each folder before it is read, and may refuse it. It returns
+// [fs.SkipDir] for one that it deals with itself.
 type Vet func(folder string, children []fs.DirEntry) error
 
 // Read returns the tree's manifests, as they lie.

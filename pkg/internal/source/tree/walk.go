@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -21,7 +22,7 @@ func (t *Tree) list(ctx context.Context, vet Vet) ([]Entry, error) {
 	} else {
 		err = w.addFile(start)
 	}
-	if err == nil && len(w.found) == 0 {
+	if err == nil && len(w.found) == 0 && !w.skipped {
 		err = fault.Invalidf("folder %q has no *.yaml, *.yml or *.json file", start.Name)
 	}
 	return w.found, err
@@ -34,6 +35,7 @@ type walker struct {
 	seen    map[string]bool
 	visited int
 	found   []Entry
+	skipped bool
 }
 
 func (w *walker) addFolder(ctx context.Context, folder Entry, depth int) error {
@@ -54,7 +56,10 @@ func (w *walker) addFolder(ctx context.Context, folder Entry, depth int) error {
 	if w.visited += len(children); w.visited > maxEntries {
 		return fault.Invalidf("there are more files and folders than the limit of %d: give a narrower path", maxEntries)
 	}
-	if err := w.vet(folder.Name, children); err != nil {
+	if err := w.vet(folder.Name, children); errors.Is(err, fs.SkipDir) {
+		w.skipped = true
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, child := range children {
