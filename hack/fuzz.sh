@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 duration=$1 pattern=$2 work=$PWD/bin/fuzz
 mkdir -p "$work"
-for folder in $(grep -rlE "^func Fuzz.*$pattern" --include='*_test.go' pkg | xargs -n1 dirname | sort -u); do
+for folder in $(grep -rlE "^func Fuzz\w*($pattern)" --include='*_test.go' pkg | xargs -n1 dirname | sort -u); do
   # go test -fuzz would rebuild every dependency with instrumentation. This instruments ours only.
   go test -c -o "$work/test" -gcflags="$(go list -m)/pkg/...=-d=libfuzzer" "./$folder"
   for name in $(grep -ohE "^func Fuzz\w*" "$folder"/*_test.go | cut -c6- | grep -E "$pattern"); do
