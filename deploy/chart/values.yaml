@@ -27,6 +27,9 @@ fluxNamespaces: []
 # Credential plugins that members' kubeconfigs may run. With any, the volume
 # "plugins" is at /plugins and on the PATH, for initContainers to fill.
 allowExec: []
+# Variables that kubeconfigs may set for those plugins although they name a file or
+# a host: NAME=VALUE for one value, or NAME for any.
+allowExecEnv: []
 # Further flags for `crdfleet hub`.
 extraArgs: []
 

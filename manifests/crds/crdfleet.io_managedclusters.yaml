@@ -96,7 +96,10 @@ spec:
                 - name
                 type: object
               server:
-                description: Server overrides the address in the kubeconfig.
+                description: |-
+                  Server overrides the address in the kubeconfig. The Secret's annotation
+                  crdfleet.io/hosts has to list its host or, without that annotation, the
+                  kubeconfig has to have a certificate authority.
                 type: string
               suspend:
                 description: Suspend stops all writes to the member. It is still watched

@@ -70,6 +70,7 @@ It runs until it gets SIGTERM or SIGINT. With no kubeconfig it uses its pod's se
 	flags.StringVar(&opts.Shard, "shard", "", "run only the workers of the clusters labelled crdfleet.io/shard with this name, under a lease of their own")
 	flags.BoolVar(&opts.LeaderElect, "leader-elect", false, "work only while holding a lease, so that several replicas may run")
 	flags.StringSliceVar(&opts.Kubeconfig.AllowExec, "allow-exec", nil, "credential plugins on the hub's PATH that members' kubeconfigs may run, by name")
+	flags.StringSliceVar(&opts.Kubeconfig.AllowExecEnv, "allow-exec-env", nil, "refused variables that members' kubeconfigs may set for a plugin, as NAME=VALUE or NAME")
 	flags.BoolVar(&opts.Kubeconfig.AllowInsecureTLS, "allow-insecure-tls", false, "accept members' kubeconfigs that use plain HTTP or skip TLS verification")
 	flags.DurationVar(&opts.Intervals.Probe, "probe-interval", 10*time.Second, "time between health probes of a member; it grows in proportion beyond 400 members")
 	flags.DurationVar(&opts.Intervals.Guard, "guard-interval", time.Minute, "time between the dry runs that test a member's guard; it grows likewise")

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
@@ -47,6 +48,7 @@ that takes away. With --add-groups it keeps all that it is not given.`,
 	flags.BoolVar(&run.rights.Delete, "allow-delete", false, "let the hub delete CRDs, as deletion: IfEmpty needs")
 	flags.StringSliceVar(&run.rights.Publish, "publish-namespaces", []string{join.Namespace}, "namespaces whose ConfigMaps the hub may write, as a set's spec.publish needs")
 	flags.StringVar(&run.server, "server", "", "address at which the hub reaches the cluster (default: the context's)")
+	flags.StringVar(&run.serverCA, "server-ca", "", "file with the certificate authority of that address (default: the context's)")
 	flags.DurationVar(&run.tokenLife, "token-life", join.DefaultTokenLife, "how long each token lasts; the hub renews it halfway")
 	flags.BoolVar(&run.dryRun, "dry-run", false, "print the YAML, with no credential, and contact no cluster")
 	cmd.MarkFlagsOneRequired("member-context", "add-groups")
@@ -61,8 +63,11 @@ type joinRun struct {
 	rights    join.Rights
 	addGroups []string
 	server    string
+	serverCA  string
 	tokenLife time.Duration
 	dryRun    bool
+	// kept is the endpoint of the last join, if this one leaves it as it is.
+	kept *clientcmdapi.Cluster
 }
 
 func (r *joinRun) validate(name string) error {
@@ -115,9 +120,12 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	endpoint, err := join.Endpoint(cfg, r.server)
-	if err != nil {
-		return err
+	// The context knows best how to recognise its own address, and nothing of another's.
+	endpoint := r.kept
+	if endpoint == nil || endpoint.Server == cfg.Host {
+		if endpoint, err = join.Endpoint(cfg, r.server, r.serverCA); err != nil {
+			return err
+		}
 	}
 	if err := membership.Join(ctx, cfg, endpoint, r.registration(), r.rights); err != nil {
 		return err
@@ -144,7 +152,12 @@ func (r *joinRun) inherit(ctx context.Context, cmd *cobra.Command, membership jo
 		return err
 	}
 	maps.Copy(last.Labels, r.labels)
-	r.labels, r.server, r.rights.Groups = last.Labels, cmp.Or(r.server, last.Server), slices.Concat(last.Groups, r.addGroups)
+	r.labels, r.rights.Groups = last.Labels, slices.Concat(last.Groups, r.addGroups)
+	if r.server == "" && last.Endpoint != nil {
+		if r.server = last.Endpoint.Server; r.serverCA == "" {
+			r.kept = last.Endpoint
+		}
+	}
 	given := cmd.Flags().Changed
 	if !given("allow-delete") {
 		r.rights.Delete = last.Delete

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,13 +26,14 @@ func (f *memberFlags) addTo(cmd *cobra.Command) {
 	flags.StringVarP(&f.secrets.Namespace, "namespace", "n", defaultNamespace, "with a hub: the hub's namespace")
 	flags.StringSliceVar(&f.secrets.Further, "secret-namespaces", nil, "with a hub: further namespaces whose Secrets may hold kubeconfigs")
 	flags.StringSliceVar(&f.secrets.Policy.AllowExec, "allow-exec", nil, "with a hub: credential plugins on your PATH that members' kubeconfigs may run, by name")
+	flags.StringSliceVar(&f.secrets.Policy.AllowExecEnv, "allow-exec-env", nil, "with a hub: refused variables that those kubeconfigs may set for a plugin, as NAME=VALUE or NAME")
 	flags.BoolVar(&f.secrets.Policy.AllowInsecureTLS, "allow-insecure-tls", false, "with a hub: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
 }
 
 func (*memberFlags) chosen(cmd *cobra.Command) bool { return cmd.Flags().Changed("selector") }
 
 func (f *memberFlags) validate(cmd *cobra.Command) error {
-	for _, name := range []string{"namespace", "secret-namespaces", "allow-exec", "allow-insecure-tls"} {
+	for _, name := range []string{"namespace", "secret-namespaces", "allow-exec", "allow-exec-env", "allow-insecure-tls"} {
 		if cmd.Flags().Changed(name) && firstGiven(cmd, "selector", "crdset", "from-set") == "" {
 			return fmt.Errorf("--%s is about a hub's clusters, and needs --selector", name)
 		}
@@ -79,10 +79,5 @@ func validateSecretRules(own string, further []string, trust kubeconfig.Policy) 
 			return fmt.Errorf("--secret-namespaces: %q is not a namespace's name", namespace)
 		}
 	}
-	for _, plugin := range trust.AllowExec {
-		if plugin == "" || strings.ContainsAny(plugin, `/\`) {
-			return fmt.Errorf("--allow-exec: %q is not a bare name; put the plugin on the PATH and give its name", plugin)
-		}
-	}
-	return nil
+	return trust.Validate()
 }

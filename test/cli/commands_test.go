@@ -50,6 +50,7 @@ func TestMistakesAreExplainedOnStderr(t *testing.T) {
 		"status":                          "use --kubeconfig or set KUBECONFIG",
 		"status --kubeconfig absent":      "absent",
 		"hub":                             "use --kubeconfig or set KUBECONFIG",
+		"hub --allow-exec-env =a":         "not a variable's name",
 		"hub --allow-exec /bin/sh":        "not a bare name",
 		"hub --probe-interval 0s":         "--probe-interval",
 		"hub --secret-namespaces a,B":     `"B"`,

@@ -34,11 +34,12 @@ func TestAHubReachesAMemberThroughAnAllowedPluginAndIsUninstalled(t *testing.T) 
 	must(t, err)
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 		APIVersion: "client.authentication.k8s.io/v1", Command: "token-maker", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		Env: []clientcmdapi.ExecEnvVar{{Name: "TOKEN_HOST", Value: "https://login.example.com/"}},
 	}}
 	kubeconfig, err := clientcmd.Write(*config)
 	must(t, err)
 
-	c.crdfleet(0, "install", "--image", image, "--set", "allowExec={token-maker}")
+	c.crdfleet(0, "install", "--image", image, "--set", "allowExec={token-maker}", "--set", "allowExecEnv={TOKEN_HOST=https://login.example.com/}")
 	hub := c.startHub(c.pod("crdfleet-hub"))
 	delivered := c.deliver(user, kubeconfig)
 	wantText(t, c.crdfleet(1, "uninstall", "--finalizers-only", "--timeout=2s").Stderr, "still holds Lease")

@@ -72,6 +72,9 @@ spec:
             {{- with .Values.allowExec }}
             - {{ printf "--allow-exec=%s" (join "," .) | quote }}
             {{- end }}
+            {{- with .Values.allowExecEnv }}
+            - {{ printf "--allow-exec-env=%s" (join "," .) | quote }}
+            {{- end }}
             {{- if $receives }}
             - --receiver-bind-address=:8082
             - --receiver-secret={{ .Values.receiver.secret }}

@@ -42,7 +42,9 @@ type ManagedClusterSpec struct {
 	// context, or the only one that it has.
 	// +optional
 	Context string `json:"context,omitempty"`
-	// Server overrides the address in the kubeconfig.
+	// Server overrides the address in the kubeconfig. The Secret's annotation
+	// crdfleet.io/hosts has to list its host or, without that annotation, the
+	// kubeconfig has to have a certificate authority.
 	// +optional
 	Server string `json:"server,omitempty"`
 	// Suspend stops all writes to the member. It is still watched and reported on.

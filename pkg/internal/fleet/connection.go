@@ -20,10 +20,17 @@ import (
 type Target struct {
 	// Config is nil for a member that has no usable kubeconfig.
 	Config *rest.Config
-	// Fingerprint changes whenever Config does.
+	// Fingerprint changes with all of Config but the value of its token.
 	Fingerprint string
 	// Refusal says why there is no Config.
 	Refusal Connection
+}
+
+func (t Target) token() string {
+	if t.Config == nil {
+		return ""
+	}
+	return t.Config.BearerToken
 }
 
 // Connection is the outcome of the latest probe.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -9,6 +10,9 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
+
+// errNewIdentity ends a session whose member goes by another ID under its new token.
+var errNewIdentity = errors.New("the member has another identity")
 
 // session is a worker's time with a member that answers. Its state belongs to
 // the worker's goroutine; the probe, the watch and the passes do the waiting,
@@ -75,6 +79,7 @@ func (s *session) tell(ctx context.Context, apply func()) {
 func (s *session) probe(ctx context.Context) error {
 	fleet := s.worker.fleet
 	var failure error
+	var newToken bool
 	for {
 		pause := wait.Jitter(probePause(fleet.intervals.Probe, fleet.Size()), 0.2)
 		if failure != nil {
@@ -84,15 +89,34 @@ func (s *session) probe(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
+		case <-s.worker.swapped:
+			newToken, failure = true, nil
 		}
 		version, err := s.member.Probe(ctx)
-		if err != nil && failure != nil {
+		if err == nil && newToken {
+			err = s.tryToken(ctx)
+			newToken = err != nil
+		}
+		if errors.Is(err, errNewIdentity) || err != nil && failure != nil {
 			return err
 		}
 		if failure = err; err == nil {
 			s.tell(ctx, func() { s.sawVersion(ctx, version) })
 		}
 	}
+}
+
+// tryToken learns what a new token changes. It may be another user's, with other rights.
+func (s *session) tryToken(ctx context.Context) error {
+	id, err := s.member.Identify(ctx)
+	if err != nil {
+		return err
+	}
+	if clusterID(id) != s.up.ClusterID {
+		return errNewIdentity
+	}
+	s.tell(ctx, s.recheckAll)
+	return nil
 }
 
 // probePause stretches the interval in a large fleet, whose probes would otherwise

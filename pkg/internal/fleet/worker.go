@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/bearer"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
@@ -25,10 +27,14 @@ type worker struct {
 	account *budget.Account
 	// reassigned wakes the session.
 	reassigned chan struct{}
+	// swapped tells it of a new token.
+	swapped chan struct{}
 
-	mu          sync.Mutex
-	target      Target
-	dropTarget  context.CancelFunc
+	mu         sync.Mutex
+	target     Target
+	dropTarget context.CancelFunc
+	// token is what the clients for the target send.
+	token       *bearer.Token
 	assignments map[string]Assignment
 	record      Record
 	// recordChanged is closed, and replaced, with each record.
@@ -38,7 +44,8 @@ type worker struct {
 
 func newWorker(f *Fleet, name string, target Target, stop context.CancelFunc) *worker {
 	return &worker{
-		fleet: f, name: name, stop: stop, account: f.budget.NewAccount(), reassigned: make(chan struct{}, 1),
+		fleet: f, name: name, stop: stop, account: f.budget.NewAccount(),
+		reassigned: make(chan struct{}, 1), swapped: make(chan struct{}, 1),
 		target: target, dropTarget: func() {}, recordChanged: make(chan struct{}),
 		report: Report{Connection: target.Refusal},
 	}
@@ -48,12 +55,15 @@ func (w *worker) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		w.mu.Lock()
 		targetCtx, drop := context.WithCancel(ctx)
-		target := w.target
 		w.dropTarget = drop
+		cfg := w.target.Config
+		if cfg != nil {
+			cfg, w.token = bearer.Swappable(cfg)
+		}
 		w.mu.Unlock()
 
-		if target.Config != nil {
-			w.stayConnected(targetCtx, target.Config)
+		if cfg != nil {
+			w.stayConnected(targetCtx, cfg)
 		}
 		<-targetCtx.Done()
 	}
@@ -89,19 +99,38 @@ func (w *worker) connect(ctx context.Context, cfg *rest.Config) (Connection, <-c
 	if held := w.fleet.identities.take(ctx, w.name, id); held.name != w.name {
 		return DuplicateOf(held.name), held.released
 	}
-	up := Connection{Reason: v1alpha1.ReasonConnected, KubernetesVersion: version, ClusterID: excerpt.Text(id.ID, 64), Address: id.Address}
+	up := Connection{Reason: v1alpha1.ReasonConnected, KubernetesVersion: version, ClusterID: clusterID(id), Address: id.Address}
 	w.setConnection(ctx, up)
-	return diagnose(cfg, newSession(w, m, up).run(ctx)), nil
+	if err := newSession(w, m, up).run(ctx); !errors.Is(err, errNewIdentity) {
+		return diagnose(cfg, err), nil
+	}
+	return Connection{}, nil
 }
 
+func clusterID(id member.Identity) string { return excerpt.Text(id.ID, 64) }
+
+// retarget starts afresh, unless all that is new is the token of a member that is at work.
 func (w *worker) retarget(target Target) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if target.Fingerprint == w.target.Fingerprint && target.Refusal == w.target.Refusal {
-		return
+	same := target.Fingerprint == w.target.Fingerprint && target.Refusal == w.target.Refusal
+	switch {
+	case same && target.token() == w.target.token():
+	case same && w.report.Connection.Up():
+		w.token.Swap(target.token())
+		signal(w.swapped)
+	default:
+		w.report = Report{Connection: target.Refusal}
+		w.dropTarget()
 	}
-	w.target, w.report = target, Report{Connection: target.Refusal}
-	w.dropTarget()
+	w.target = target
+}
+
+func signal(pending chan<- struct{}) {
+	select {
+	case pending <- struct{}{}:
+	default:
+	}
 }
 
 func (w *worker) assign(record Record, assignments []Assignment) {
@@ -114,10 +143,7 @@ func (w *worker) assign(record Record, assignments []Assignment) {
 	w.assignments, w.record = byName, record
 	close(w.recordChanged)
 	w.recordChanged = make(chan struct{})
-	select {
-	case w.reassigned <- struct{}{}:
-	default:
-	}
+	signal(w.reassigned)
 }
 
 // takeAssignments returns the assignments and the record, and forgets the results of

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -15,7 +16,7 @@ import (
 // One that the hub notices meanwhile has a later time, and so stays.
 func (c *Client) Acknowledge(ctx context.Context, name string) (crds []string, err error) {
 	cluster := &v1alpha1.ManagedCluster{}
-	err = c.rest.Get().Resource(resourceClusters).Name(name).Timeout(requestTimeout).Do(ctx).Into(cluster)
+	err = c.API.Get(ctx, client.ObjectKey{Name: name}, cluster)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the hub has no cluster %q; crdfleet status lists those that it has", name)
 	} else if err != nil {
@@ -30,8 +31,9 @@ func (c *Client) Acknowledge(ctx context.Context, name string) (crds []string, e
 	if len(crds) == 0 {
 		return nil, nil
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationAcknowledged, latest.UTC().Format(time.RFC3339))
-	if err := c.rest.Patch(types.MergePatchType).Resource(resourceClusters).Name(name).Body(patch).Timeout(requestTimeout).Do(ctx).Error(); err != nil {
+	patch := client.MergeFrom(cluster.DeepCopy())
+	metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AnnotationAcknowledged, latest.UTC().Format(time.RFC3339))
+	if err := c.API.Patch(ctx, cluster, patch); err != nil {
 		return nil, fmt.Errorf("annotating cluster %s: %w", name, err)
 	}
 	return crds, nil

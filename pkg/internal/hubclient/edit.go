@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,10 +59,7 @@ func (c *Client) edit(ctx context.Context, name string, change func(*v1alpha1.CR
 		if err := change(after); err != nil {
 			return fmt.Errorf("set %s: %w", name, err)
 		}
-		patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
-		if err != nil {
-			return err
-		}
-		return c.rest.Patch(types.MergePatchType).Resource(resourceSets).Name(name).Body(patch).Timeout(requestTimeout).Do(ctx).Error()
+		// change may have kept parts of the set, which the server's answer would overwrite.
+		return c.API.Patch(ctx, after.DeepCopy(), client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	})
 }

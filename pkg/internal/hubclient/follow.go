@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // The server is asked to end each watch after watchLength, so one that outlasts
@@ -21,12 +22,13 @@ const (
 func follow[T any, P interface {
 	*T
 	metav1.Object
-}](ctx context.Context, c *Client, resource, version string, items []T, changed func([]T)) error {
+}](ctx context.Context, c *Client, resource string, list client.ObjectList, items []T, changed func([]T)) error {
+	version := list.GetResourceVersion()
 	once := func() error {
 		ctx, cancel := context.WithTimeout(ctx, watchLimit)
 		defer cancel()
-		options := &metav1.ListOptions{Watch: true, AllowWatchBookmarks: true, ResourceVersion: version, TimeoutSeconds: new(int64(watchLength.Seconds()))}
-		events, err := c.rest.Get().Resource(resource).VersionedParams(options, metav1.ParameterCodec).Watch(ctx)
+		options := &metav1.ListOptions{AllowWatchBookmarks: true, ResourceVersion: version, TimeoutSeconds: new(int64(watchLength.Seconds()))}
+		events, err := c.API.Watch(ctx, list, &client.ListOptions{Raw: options})
 		if err != nil {
 			return err
 		}

@@ -3,16 +3,20 @@ package hubclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/validation"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -21,39 +25,57 @@ const (
 	resourceSets     = "crdsets"
 	resourceClusters = "managedclusters"
 
+	// requestTimeout bounds watches too, so it has to exceed watchLimit.
 	requestTimeout = 30 * time.Second
 )
 
-// Client reaches the hub's API. It needs no discovery.
+// Client reaches the hub's API.
 type Client struct {
-	rest *rest.RESTClient
-	core corev1client.CoreV1Interface
-	cfg  *rest.Config
+	// API knows the hub's two kinds, Secrets and ConfigMaps.
+	API client.WithWatch
+
+	// paths is for the two questions that are about no object. It shares API's connections.
+	paths rest.Interface
+	http  *http.Client
+	cfg   *rest.Config
 }
 
 // New makes no request.
 func New(cfg *rest.Config) (*Client, error) {
-	cfg = rest.CopyConfig(cfg)
-	core, err := corev1client.NewForConfig(cfg)
-	if err != nil {
+	c := &Client{cfg: rest.CopyConfig(cfg)}
+	c.cfg.Timeout = requestTimeout
+	if err := c.connect(); err != nil {
 		return nil, fmt.Errorf("making a client for the hub: %w", err)
 	}
-	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	metav1.AddToGroupVersion(scheme, metav1.Unversioned) // for the Status in an error
-	cfg.APIPath, cfg.GroupVersion = "/apis", &v1alpha1.GroupVersion
-	cfg.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	client, err := rest.RESTClientFor(cfg)
-	if err != nil {
-		return nil, fmt.Errorf("making a client for the hub: %w", err)
-	}
-	return &Client{rest: client, core: core, cfg: cfg}, nil
+	return c, nil
 }
 
-func (c *Client) list(ctx context.Context, resource, selector string, into runtime.Object) error {
-	err := c.rest.Get().Resource(resource).Param("labelSelector", selector).Timeout(requestTimeout).Do(ctx).Into(into)
+func (c *Client) connect() (err error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	// Discovery would cost each command further requests, which no context could cancel.
+	kinds := meta.NewDefaultRESTMapper(nil)
+	kinds.Add(v1alpha1.GroupVersion.WithKind("CRDSet"), meta.RESTScopeRoot)
+	kinds.Add(v1alpha1.GroupVersion.WithKind("ManagedCluster"), meta.RESTScopeRoot)
+	kinds.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
+	kinds.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
+	if c.http, err = rest.HTTPClientFor(c.cfg); err != nil {
+		return err
+	}
+	if c.API, err = client.NewWithWatch(c.cfg, client.Options{HTTPClient: c.http, Scheme: scheme, Mapper: kinds}); err != nil {
+		return err
+	}
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.cfg, c.http)
+	if err == nil {
+		c.paths = server.RESTClient()
+	}
+	return err
+}
+
+func (c *Client) list(ctx context.Context, resource string, into client.ObjectList, options ...client.ListOption) error {
+	err := c.API.List(ctx, into, options...)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s is not a hub: it does not serve %s; choose another --context, or run crdfleet install --crds-only", c.cfg.Host, resource)
 	} else if err != nil {
@@ -65,7 +87,7 @@ func (c *Client) list(ctx context.Context, resource, selector string, into runti
 // Objects returns all of the hub's sets and clusters.
 func (c *Client) Objects(ctx context.Context) ([]v1alpha1.CRDSet, []v1alpha1.ManagedCluster, error) {
 	var sets v1alpha1.CRDSetList
-	if err := c.list(ctx, resourceSets, "", &sets); err != nil {
+	if err := c.list(ctx, resourceSets, &sets); err != nil {
 		return nil, nil, err
 	}
 	clusters, err := c.Clusters(ctx, "")
@@ -74,8 +96,12 @@ func (c *Client) Objects(ctx context.Context) ([]v1alpha1.CRDSet, []v1alpha1.Man
 
 // Clusters returns those that a label selector matches.
 func (c *Client) Clusters(ctx context.Context, selector string) ([]v1alpha1.ManagedCluster, error) {
+	parsed, err := labels.Parse(selector)
+	if err != nil {
+		return nil, err
+	}
 	var clusters v1alpha1.ManagedClusterList
-	err := c.list(ctx, resourceClusters, selector, &clusters)
+	err = c.list(ctx, resourceClusters, &clusters, client.MatchingLabelsSelector{Selector: parsed})
 	return clusters.Items, err
 }
 
@@ -92,7 +118,7 @@ func (c *Client) Set(ctx context.Context, name string) (*v1alpha1.CRDSet, error)
 		return nil, err
 	}
 	set := &v1alpha1.CRDSet{}
-	err := c.rest.Get().Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set)
+	err := c.API.Get(ctx, client.ObjectKey{Name: name}, set)
 	if apierrors.IsNotFound(err) {
 		return nil, NoSetError(name)
 	} else if err != nil {
@@ -107,9 +133,4 @@ func ValidateSetName(name string) error {
 		return fmt.Errorf("%q is not a set's name: use up to 63 lower-case letters, digits, '-' and '.'", name)
 	}
 	return nil
-}
-
-// Secrets returns a client for one namespace of the hub's cluster.
-func (c *Client) Secrets(namespace string) corev1client.SecretInterface {
-	return c.core.Secrets(namespace)
 }

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -43,16 +42,17 @@ func (c *Client) Members(ctx context.Context, selector string, secrets kubeconfi
 }
 
 func (c *Client) secret(ctx context.Context, key types.NamespacedName) (*corev1.Secret, error) {
-	return c.core.Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	secret := &corev1.Secret{}
+	return secret, c.API.Get(ctx, key, secret)
 }
 
 func (c *Client) memberConfig(ctx context.Context, spec v1alpha1.ManagedClusterSpec, secrets kubeconfig.Secrets) (*rest.Config, error) {
-	cfg, _, err := secrets.Config(ctx, spec)
+	access, _, err := secrets.Access(ctx, spec)
 	if _, refused := errors.AsType[*kubeconfig.Refusal](err); refused {
 		return nil, fmt.Errorf("by the hub's rules, whose flags this command takes too: %w", err)
 	} else if err != nil {
 		return nil, err
 	}
-	cfg.UserAgent, cfg.QPS = c.cfg.UserAgent, c.cfg.QPS
-	return cfg, nil
+	access.UserAgent, access.QPS = c.cfg.UserAgent, c.cfg.QPS
+	return access.Config, nil
 }

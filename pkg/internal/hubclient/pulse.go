@@ -54,13 +54,13 @@ func (c *Client) pulseIn(ctx context.Context, namespace string) (pulse heartbeat
 
 // leases also returns the server's time, from a header that client-go would not hand over.
 func (c *Client) leases(ctx context.Context, namespace, name string) ([]coordinationv1.Lease, time.Time, error) {
-	address := c.rest.Get().AbsPath("/apis", coordinationv1.SchemeGroupVersion.String()).
+	address := c.paths.Get().AbsPath("/apis", coordinationv1.SchemeGroupVersion.String()).
 		NamespaceIfScoped(namespace, namespace != "").Resource("leases").Param("fieldSelector", "metadata.name="+name).URL()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), http.NoBody)
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	response, err := c.rest.Client.Do(request)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, time.Time{}, err
 	}

@@ -16,13 +16,13 @@ import (
 // HasMembers reports whether the cluster is a hub that has any. Every user may ask
 // whether it serves the hub's API, so a user with no rights in a plain cluster gets an answer.
 func (c *Client) HasMembers(ctx context.Context) (bool, error) {
-	err := c.rest.Get().Timeout(requestTimeout).Do(ctx).Error()
+	err := c.paths.Get().AbsPath("/apis", v1alpha1.GroupVersion.String()).Do(ctx).Error()
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
 	var clusters v1alpha1.ManagedClusterList
 	if err == nil {
-		err = c.rest.Get().Resource(resourceClusters).Param("limit", "1").Timeout(requestTimeout).Do(ctx).Into(&clusters)
+		err = c.API.List(ctx, &clusters, client.Limit(1))
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("asking whether %s is a hub: %w", c.cfg.Host, err)
@@ -40,11 +40,7 @@ func (c *Client) Stored(ctx context.Context, namespace string, set *v1alpha1.CRD
 	if digest == "" {
 		return nil, fmt.Errorf("set %s has no revision yet; crdfleet status %[1]s says why", set.Name)
 	}
-	reader, err := c.Reader()
-	if err != nil {
-		return nil, err
-	}
-	bundle, err := revision.NewStore(reader, nil, namespace).Get(ctx, set, digest)
+	bundle, err := revision.NewStore(c.API, nil, namespace).Get(ctx, set, digest)
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%w; is %s the hub's namespace (--namespace)?", err, namespace)
 	}

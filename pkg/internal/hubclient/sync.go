@@ -9,8 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/receiver"
@@ -26,12 +28,15 @@ func (c *Client) Sync(ctx context.Context, name string) (*v1alpha1.CRDSet, error
 	// A later request, such as a webhook's, may replace this one before the hub
 	// has seen it. The answer to that is as fresh.
 	fresh := map[string]bool{mine: true}
-	next := c.rest.Patch(types.MergePatchType).Body(patch)
 	set := &v1alpha1.CRDSet{}
+	next := func(ctx context.Context) error {
+		return c.API.Patch(ctx, set, client.RawPatch(types.MergePatchType, patch))
+	}
+	reread := func(ctx context.Context) error { return c.API.Get(ctx, client.ObjectKey{Name: name}, set) }
 	pauses := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Cap: time.Second, Steps: math.MaxInt}
 	err := pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		*set = v1alpha1.CRDSet{}
-		switch err := next.Resource(resourceSets).Name(name).Timeout(requestTimeout).Do(ctx).Into(set); {
+		*set = v1alpha1.CRDSet{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		switch err := next(ctx); {
 		case apierrors.IsNotFound(err):
 			return false, NoSetError(name)
 		case err != nil:
@@ -41,7 +46,7 @@ func (c *Client) Sync(ctx context.Context, name string) (*v1alpha1.CRDSet, error
 		case set.Spec.Suspend, set.Spec.PinnedRevision != "":
 			return false, fmt.Errorf("set %s is suspended or pinned, so its source is not read; run crdfleet resume first", name)
 		}
-		next, fresh[set.Annotations[v1alpha1.AnnotationSync]] = c.rest.Get(), true
+		next, fresh[set.Annotations[v1alpha1.AnnotationSync]] = reread, true
 		observed := set.Status.ObservedSync
 		return observed != "" && fresh[observed] && set.Status.ObservedGeneration == set.Generation, nil
 	})

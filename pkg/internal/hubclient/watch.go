@@ -114,22 +114,22 @@ func (w *watcher) session(ctx context.Context) error {
 	}
 	var sets v1alpha1.CRDSetList
 	var clusters v1alpha1.ManagedClusterList
-	if err := w.client.list(ctx, resourceSets, "", &sets); err != nil {
+	if err := w.client.list(ctx, resourceSets, &sets); err != nil {
 		return err
 	}
-	if err := w.client.list(ctx, resourceClusters, "", &clusters); err != nil {
+	if err := w.client.list(ctx, resourceClusters, &clusters); err != nil {
 		return err
 	}
 	w.update(func(s *Snapshot) { *s = Snapshot{Sets: sets.Items, Clusters: clusters.Items, Pulse: vouch(pulse)} })
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return follow(ctx, w.client, resourceSets, sets.ResourceVersion, sets.Items, func(now []v1alpha1.CRDSet) {
+		return follow(ctx, w.client, resourceSets, &sets, sets.Items, func(now []v1alpha1.CRDSet) {
 			w.update(func(s *Snapshot) { s.Sets = now })
 		})
 	})
 	group.Go(func() error {
-		return follow(ctx, w.client, resourceClusters, clusters.ResourceVersion, clusters.Items, func(now []v1alpha1.ManagedCluster) {
+		return follow(ctx, w.client, resourceClusters, &clusters, clusters.Items, func(now []v1alpha1.ManagedCluster) {
 			w.update(func(s *Snapshot) { s.Clusters = now })
 		})
 	})
@@ -147,7 +147,7 @@ func (w *watcher) session(ctx context.Context) error {
 
 // lose keeps the time at which the objects were last known to be current.
 func (w *watcher) lose(err error) {
-	utilnet.CloseIdleConnectionsFor(w.client.rest.Client.Transport) // They may lead nowhere.
+	utilnet.CloseIdleConnectionsFor(w.client.http.Transport) // They may lead nowhere.
 	w.broken = true
 	state := heartbeat.Unreachable
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {

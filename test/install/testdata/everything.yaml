@@ -5,6 +5,7 @@ secretNamespaces: [tools]
 discover: [argocd, cluster-api]
 fluxNamespaces: [tools]
 allowExec: [token-maker]
+allowExecEnv: ["TOKEN_HOST=https://login.example.com/", TOKEN_FILE]
 extraArgs: [--probe-interval=5s]
 receiver: {enabled: true}
 metrics:

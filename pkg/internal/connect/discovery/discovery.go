@@ -31,8 +31,6 @@ const (
 	labelArgoCD              = "argocd.argoproj.io/secret-type"
 	labelClusterAPI          = "cluster.x-k8s.io/cluster-name"
 	labelMulticlusterRuntime = "sigs.k8s.io/multicluster-runtime-kubeconfig"
-
-	typeClusterAPI corev1.SecretType = "cluster.x-k8s.io/secret"
 )
 
 var (
@@ -76,7 +74,7 @@ func MayClaim(secret *metav1.ObjectMeta, tools []Tool) bool {
 func ClaimOf(secret *corev1.Secret, tools []Tool) (Claim, bool) {
 	tool, marked := markedBy(&secret.ObjectMeta, tools)
 	switch {
-	case !marked, tool == ClusterAPI && secret.Type != typeClusterAPI:
+	case !marked:
 		return Claim{}, false
 	case tool == ArgoCD:
 		return Claim{Name: cmp.Or(objectName(string(secret.Data["name"])), secret.Name), Tool: tool}, true
@@ -94,7 +92,8 @@ func markedBy(secret *metav1.ObjectMeta, tools []Tool) (Tool, bool) {
 	case slices.Contains(tools, ArgoCD) && labels[labelArgoCD] == "cluster":
 		return ArgoCD, true
 	case slices.Contains(tools, ClusterAPI) && secret.Name == labels[labelClusterAPI]+"-kubeconfig":
-		// A cluster's certificate authorities have the same label and type.
+		// A cluster's certificate authorities have the same label. The type tells nothing:
+		// Cluster API itself goes by the name, and the provider for AKS makes it Opaque.
 		return ClusterAPI, true
 	case slices.Contains(tools, MulticlusterRuntime) && labels[labelMulticlusterRuntime] == "true":
 		return MulticlusterRuntime, true

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+const typeClusterAPI corev1.SecretType = "cluster.x-k8s.io/secret"
+
 func TestArgoCDsNamesBecomeObjectNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"prod.example.com\n":                   "prod.example.com",
@@ -40,7 +42,7 @@ func TestLookalikesClaimNothing(t *testing.T) {
 		{"repo", labelArgoCD, "repository", corev1.SecretTypeOpaque},
 		{"prod-ca", labelClusterAPI, "prod", typeClusterAPI},
 		{"prod-user-kubeconfig", labelClusterAPI, "prod", typeClusterAPI},
-		{"prod-kubeconfig", labelClusterAPI, "prod", corev1.SecretTypeOpaque},
+		{"prod-kubeconfig", labelClusterAPI, "other", corev1.SecretTypeOpaque},
 		{"prod", labelMulticlusterRuntime, "false", corev1.SecretTypeOpaque},
 	} {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: tc.name, Labels: map[string]string{tc.label: tc.value}}, Type: tc.kind}

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
@@ -46,8 +46,7 @@ func (m Membership) Leave(ctx context.Context, d Departure) error {
 		}
 	}
 	if joined {
-		err := m.Hub.Secrets(m.Namespace).Delete(ctx, m.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID)))
-		if err != nil && !apierrors.IsNotFound(err) {
+		if err := m.Hub.API.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting Secret %s/%s from the hub: %w", m.Namespace, m.Name, err)
 		}
 	}

@@ -2,6 +2,7 @@ package join
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,9 +42,10 @@ func reach(ctx context.Context, cfg *rest.Config) (*member, error) {
 	return &member{ID: string(system.UID), typed: typed, generic: generic}, nil
 }
 
-// grant makes the account for a name, or gives it exactly these rights. It
-// changes nothing if one of the objects exists and is somebody else's.
-func (m *member) grant(ctx context.Context, name string, rights Rights) error {
+// grant makes the account for a name, or gives it exactly these rights. It changes
+// nothing if one of the objects exists and is somebody else's, or if try, which runs
+// as soon as the account exists, fails.
+func (m *member) grant(ctx context.Context, name string, rights Rights, try func() error) error {
 	if err := m.checkGroups(ctx, rights.Groups); err != nil {
 		return err
 	}
@@ -60,21 +62,12 @@ func (m *member) grant(ctx context.Context, name string, rights Rights) error {
 			object.SetResourceVersion(live.ResourceVersion)
 		}
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}
-	if err := m.generic.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("creating namespace %s on the member: %w", Namespace, err)
+	if err := m.openAccount(ctx, objects[0], try); err != nil {
+		return err
 	}
-	for _, object := range objects {
-		what := describe(object)
-		var err error
-		if object.GetResourceVersion() == "" {
-			err = m.generic.Create(ctx, object)
-		} else {
-			// A merge patch replaces rules and subjects whole, and keeps what others added to the metadata.
-			err = m.generic.Patch(ctx, object, client.Merge)
-		}
-		if err != nil {
-			return fmt.Errorf("writing %s to the member: %w", what, err)
+	for _, object := range objects[1:] {
+		if err := m.write(ctx, object); err != nil {
+			return err
 		}
 	}
 	granted, err := m.publishing(ctx, name)
@@ -83,6 +76,43 @@ func (m *member) grant(ctx context.Context, name string, rights Rights) error {
 	}
 	withdrawn := slices.DeleteFunc(granted, func(namespace string) bool { return slices.Contains(rights.Publish, namespace) })
 	return m.remove(ctx, publisherObjects(name, withdrawn))
+}
+
+// openAccount makes the ServiceAccount if there is none, and takes it back if try fails.
+func (m *member) openAccount(ctx context.Context, account client.Object, try func() error) error {
+	if account.GetResourceVersion() != "" {
+		return try()
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}
+	if err := m.generic.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("creating namespace %s on the member: %w", Namespace, err)
+	}
+	// The write replaces its argument with the server's answer, which has no kind.
+	if err := m.write(ctx, account.DeepCopyObject().(client.Object)); err != nil {
+		return err
+	}
+	err := try()
+	if err != nil {
+		// It may have failed by running out of time.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), trialTimeout)
+		defer cancel()
+		err = errors.Join(err, m.remove(ctx, []client.Object{account}))
+	}
+	return err
+}
+
+func (m *member) write(ctx context.Context, object client.Object) (err error) {
+	what := describe(object)
+	if object.GetResourceVersion() == "" {
+		err = m.generic.Create(ctx, object)
+	} else {
+		// A merge patch replaces rules and subjects whole, and keeps what others added to the metadata.
+		err = m.generic.Patch(ctx, object, client.Merge)
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s to the member: %w", what, err)
+	}
+	return nil
 }
 
 // publishing returns the namespaces in which a name's account has a role for ConfigMaps.

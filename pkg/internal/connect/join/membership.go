@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
@@ -49,10 +50,16 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		lost := Terms{Registration: registrationOf(secret), Rights: granted}.beyond(Terms{Registration: registration, Rights: rights})
 		registration.Mark(&secret.ObjectMeta)
 		// A hub that would refuse the Secret should not cost the member an account.
-		if err := m.save(ctx, secret, metav1.DryRunAll); err != nil {
+		if err := save(ctx, client.NewDryRunClient(m.Hub.API), secret.DeepCopy()); err != nil {
 			return err
 		}
-		if err := member.grant(ctx, m.Name, rights); err != nil {
+		err = member.grant(ctx, m.Name, rights, func() error {
+			if err := member.issue(ctx, secret, endpoint); err != nil {
+				return err
+			}
+			return m.try(ctx, cfg, secret)
+		})
+		if err != nil {
 			return err
 		}
 		// Before the hub hears of the member, so that its first probe finds the guard.
@@ -61,10 +68,7 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 		} else if err != nil {
 			m.Note("the cluster is unguarded until crdfleet guard --context %s succeeds: %v", registration.Context, err)
 		}
-		if err := member.issue(ctx, secret, endpoint); err != nil {
-			return err
-		}
-		if err = m.save(ctx, secret); err == nil && len(lost) > 0 {
+		if err = save(ctx, m.Hub.API, secret); err == nil && len(lost) > 0 {
 			m.Note("this run has taken away %s; to get that back, join again with it. --add-groups adds a group and keeps the rest", strings.Join(lost, " "))
 		}
 		return err
@@ -85,8 +89,8 @@ func (m Membership) secret(ctx context.Context) (*corev1.Secret, error) {
 				m.Name, strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/"), m.Namespace)
 		}
 	}
-	secret, err := m.Hub.Secrets(m.Namespace).Get(ctx, m.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	secret := &corev1.Secret{}
+	if err := m.Hub.API.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Name}, secret); apierrors.IsNotFound(err) {
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name}}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading Secret %s/%s on the hub: %w", m.Namespace, m.Name, err)
@@ -97,11 +101,11 @@ func (m Membership) secret(ctx context.Context) (*corev1.Secret, error) {
 	return secret, nil
 }
 
-func (m Membership) save(ctx context.Context, secret *corev1.Secret, dryRun ...string) (err error) {
-	if secrets := m.Hub.Secrets(secret.Namespace); secret.UID == "" {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{DryRun: dryRun})
+func save(ctx context.Context, hub client.Writer, secret *corev1.Secret) (err error) {
+	if secret.UID == "" {
+		err = hub.Create(ctx, secret)
 	} else {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{DryRun: dryRun})
+		err = hub.Update(ctx, secret)
 	}
 	if err != nil {
 		return fmt.Errorf("writing Secret %s/%s to the hub: %w", secret.Namespace, secret.Name, err)

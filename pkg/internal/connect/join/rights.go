@@ -87,7 +87,7 @@ func Objects(member string, rights Rights) []client.Object {
 	return append([]client.Object{namespace}, ownObjects(member, rights)...)
 }
 
-// ownObjects returns the objects that serve this member's name alone.
+// ownObjects returns the objects that serve this member's name alone, the account first.
 func ownObjects(member string, rights Rights) []client.Object {
 	name, subjects := Account(member), subjectsOf(member)
 	// In the ClusterRole, this would cover namesakes in every namespace.

@@ -14,9 +14,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 const (
@@ -71,9 +73,9 @@ func (m *member) matches(secret *metav1.ObjectMeta) bool {
 }
 
 // Endpoint returns how the hub is to find and recognise the member that cfg
-// leads to, at server if that is given. The user's proxy is left out: it is the
-// way from their machine.
-func Endpoint(cfg *rest.Config, server string) (*clientcmdapi.Cluster, error) {
+// leads to: at server, and by the authority in caFile, if those are given. The
+// user's proxy is left out: it is the way from their machine.
+func Endpoint(cfg *rest.Config, server, caFile string) (*clientcmdapi.Cluster, error) {
 	endpoint := &clientcmdapi.Cluster{
 		Server: cfg.Host, TLSServerName: cfg.ServerName, CertificateAuthorityData: cfg.CAData, InsecureSkipTLSVerify: cfg.Insecure,
 	}
@@ -83,9 +85,14 @@ func Endpoint(cfg *rest.Config, server string) (*clientcmdapi.Cluster, error) {
 	if !strings.HasPrefix(endpoint.Server, "https://") {
 		return nil, errors.New("the hub sends a token only to an https:// address; give one with --server")
 	}
-	if len(cfg.CAData) == 0 && cfg.CAFile != "" {
+	if caFile != "" {
+		endpoint = &clientcmdapi.Cluster{Server: endpoint.Server}
+	} else if len(cfg.CAData) == 0 {
+		caFile = cfg.CAFile
+	}
+	if caFile != "" {
 		var err error
-		if endpoint.CertificateAuthorityData, err = os.ReadFile(cfg.CAFile); err != nil {
+		if endpoint.CertificateAuthorityData, err = readAuthority(caFile); err != nil {
 			return nil, fmt.Errorf("reading the member's certificate authority: %w", err)
 		}
 	}
@@ -93,10 +100,27 @@ func Endpoint(cfg *rest.Config, server string) (*clientcmdapi.Cluster, error) {
 	if err := store(&trial, newKubeconfig(endpoint), token{}); err != nil {
 		return nil, err
 	}
-	if _, err := kubeconfig.Load(trial.Data, v1alpha1.ManagedClusterSpec{}, kubeconfig.Policy{AllowInsecureTLS: true}); err != nil {
+	if _, err := kubeconfig.Load(&trial, v1alpha1.ManagedClusterSpec{}, kubeconfig.Policy{AllowInsecureTLS: true}); err != nil {
 		return nil, fmt.Errorf("the hub could not use the member's address: %w", err)
 	}
 	return endpoint, nil
+}
+
+func readAuthority(name string) ([]byte, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	// PowerShell saves what a command prints as UTF-16.
+	text, err := yamltext.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	certificates, err := cert.ParseCertsPEM([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return cert.EncodeCertificates(certificates...)
 }
 
 func newKubeconfig(endpoint *clientcmdapi.Cluster) *clientcmdapi.Config {

@@ -14,14 +14,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 // Terms are those on which a cluster has joined.
 type Terms struct {
 	Registration
 	Rights
-	// Server is the address at which the hub reaches it.
-	Server string
+	// Endpoint is how the hub finds and recognises it, or nil if the Secret no longer says.
+	Endpoint *clientcmdapi.Cluster
 }
 
 // Terms returns what the last join left, or [ErrNotJoined]. config finds the member,
@@ -35,8 +36,8 @@ func (m Membership) Terms(ctx context.Context, config func(joinedFrom string) (*
 		return Terms{}, ErrNotJoined
 	}
 	terms := Terms{Registration: registrationOf(secret)}
-	if file, err := clientcmd.Load(secret.Data[keyKubeconfig]); err == nil && file.Clusters["member"] != nil {
-		terms.Server = file.Clusters["member"].Server
+	if file, err := clientcmd.Load(secret.Data[keyKubeconfig]); err == nil {
+		terms.Endpoint = file.Clusters["member"]
 	}
 	cfg, err := config(terms.Context)
 	if err != nil {

@@ -53,7 +53,7 @@ func Renew(ctx context.Context, secret *corev1.Secret, server string, allowInsec
 	// No plugin is allowed, whatever the hub's flags say: the Secret's author
 	// would get back a token that was asked for with the hub's identity.
 	spec := v1alpha1.ManagedClusterSpec{SecretRef: v1alpha1.KubeconfigReference{Key: keyKubeconfig}, Server: server}
-	cfg, err := kubeconfig.Load(secret.Data, spec, kubeconfig.Policy{AllowInsecureTLS: allowInsecureTLS})
+	access, err := kubeconfig.Load(secret, spec, kubeconfig.Policy{AllowInsecureTLS: allowInsecureTLS})
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func Renew(ctx context.Context, secret *corev1.Secret, server string, allowInsec
 	if err != nil {
 		return errors.New("the Secret does not hold a well-formed kubeconfig")
 	}
-	core, err := corev1client.NewForConfig(cfg)
+	core, err := corev1client.NewForConfig(access.Config)
 	if err != nil {
 		return err
 	}

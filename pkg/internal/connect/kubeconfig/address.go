@@ -6,25 +6,28 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 // The errors of url.Parse quote the URL, password included, so none is wrapped here.
 
-// parseServer reads the address found under key.
-func parseServer(key, server string, policy Policy) (*url.URL, error) {
+// parseServer reads the address found under key. As in client-go, one with no scheme
+// is HTTPS if the cluster or the user has any setting for TLS.
+func parseServer(key, server string, cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, policy Policy) (*url.URL, error) {
 	if server == "" {
 		return nil, errors.New("the kubeconfig's cluster has no server; add one, or set spec.server")
 	}
-	if !strings.Contains(server, "://") {
-		server = "http://" + server // as kubectl reads it
-	}
-	address, err := url.Parse(server)
+	address, _, err := rest.DefaultServerUrlFor(&rest.Config{Host: server, TLSClientConfig: rest.TLSClientConfig{
+		CAData: cluster.CertificateAuthorityData, CertData: user.ClientCertificateData, Insecure: cluster.InsecureSkipTLSVerify,
+	}})
 	if err != nil || address.Hostname() == "" || (address.Scheme != "https" && address.Scheme != "http") {
 		return nil, fmt.Errorf("%s is not an address of the form https://HOST[:PORT][/PATH]", key)
 	}
 	if address.Scheme == "http" && !policy.AllowInsecureTLS {
 		return nil, &UnsafeError{Key: key, Flag: flagAllowInsecureTLS,
-			reason: "an address with http:// or with no scheme is not encrypted; use https://"}
+			reason: "an address with http://, or with no scheme and no certificate, is not encrypted; use https://"}
 	}
 	// The address appears in every connection error, so it may hold nothing secret.
 	if address.User != nil || address.RawQuery != "" || address.Fragment != "" {

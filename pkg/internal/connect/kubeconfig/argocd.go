@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
@@ -77,6 +79,10 @@ func fromArgoCD(data map[string][]byte, policy Policy) (*clientcmdapi.Cluster, *
 		CertificateAuthorityData: config.TLS.CAData,
 		ProxyURL:                 config.ProxyURL,
 		DisableCompression:       config.DisableCompression,
+	}
+	// Such a Secret always has credentials, so it is meant for TLS even if it has no certificate.
+	if address, _, err := rest.DefaultServerURL(cluster.Server, "", schema.GroupVersion{}, true); err == nil {
+		cluster.Server = address.String()
 	}
 	user := &clientcmdapi.AuthInfo{ClientCertificateData: config.TLS.CertData, ClientKeyData: config.TLS.KeyData, Exec: config.plugin()}
 	if user.Exec == nil {

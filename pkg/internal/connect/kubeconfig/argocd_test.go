@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
-func argoSecret(config string) map[string][]byte {
-	return map[string][]byte{"name": []byte("prod"), "server": []byte("https://127.0.0.1:6443\n"), "config": []byte(config)}
+func argoSecret(config string) *corev1.Secret {
+	return &corev1.Secret{Data: map[string][]byte{"name": []byte("prod"), "server": []byte("https://127.0.0.1:6443\n"), "config": []byte(config)}}
 }
 
 // argoRefusals have no key if they are invalid rather than unsafe.
@@ -62,5 +64,13 @@ func TestAnAllowedAWSConfigRunsArgoCDsPlugin(t *testing.T) {
 	}
 	if args := strings.Join(cfg.ExecProvider.Args, " "); args != "aws --cluster-name c --role-arn r --profile p" {
 		t.Errorf("the arguments are %q", args)
+	}
+}
+
+func TestArgoCDsServerWithNoSchemeIsHTTPS(t *testing.T) {
+	s := argoSecret(`{"bearerToken": "a"}`)
+	s.Data["server"] = []byte("prod.example.com:6443")
+	if access, err := Load(s, spec{}, Policy{}); err != nil || access.Host != "https://prod.example.com:6443" || access.BearerToken != "a" {
+		t.Errorf("got %v, %v", access, err)
 	}
 }

@@ -48,9 +48,13 @@ func (p Policy) checkExec(plugin *clientcmdapi.ExecConfig) error {
 		return &UnsafeError{Key: "exec", Flag: flagAllowExec, reason: "it would run a program on the hub that is not on the allowed list"}
 	}
 	for i, variable := range plugin.Env {
-		if !variableName.MatchString(variable.Name) || steeringVariable.MatchString(variable.Name) {
-			return &UnsafeError{Key: fmt.Sprintf("exec.env[%d]", i),
-				reason: "the variable could change what the plugin runs, reads or contacts; set it in the hub's own environment"}
+		key, name := fmt.Sprintf("exec.env[%d]", i), variable.Name
+		if !variableName.MatchString(name) {
+			return &UnsafeError{Key: key, reason: "a variable's name has only letters, digits and underscores"}
+		}
+		if steeringVariable.MatchString(name) && !slices.Contains(p.AllowExecEnv, name) && !slices.Contains(p.AllowExecEnv, name+"="+variable.Value) {
+			return &UnsafeError{Key: key, Flag: flagAllowExecEnv,
+				reason: fmt.Sprintf("%.64s could change what the plugin runs, reads or contacts, and is not allowed with that value", name)}
 		}
 	}
 	return nil

@@ -9,18 +9,23 @@
 package kubeconfig
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/hosts"
 )
 
 // wellKnownKeys are where other tools keep a kubeconfig, in order of preference.
@@ -29,26 +34,54 @@ var wellKnownKeys = []string{"kubeconfig", "value", "value.yaml", "config"}
 // syntaxErrorLine is anchored so that the digits cannot come from the input.
 var syntaxErrorLine = regexp.MustCompile(`^(?:error converting YAML to JSON: )?yaml: line (\d+):`)
 
-// Load returns the client configuration for the cluster that spec describes,
-// given the data of its Secret: a kubeconfig, of which only the chosen context
-// is used or judged, or a cluster in Argo CD's format.
+// Access is the way to a cluster.
+type Access struct {
+	*rest.Config
+	// Fingerprint changes with all of the configuration but the value of its token.
+	Fingerprint string
+}
+
+// Load returns the way to the cluster that spec describes, given its Secret: a
+// kubeconfig, of which only the chosen context is used or judged, or a cluster in
+// Argo CD's format.
 //
-// The error is an [*UnsafeError] if policy forbids the kubeconfig. Any other
-// error means that it is invalid.
-func Load(data map[string][]byte, spec v1alpha1.ManagedClusterSpec, policy Policy) (*rest.Config, error) {
-	cluster, user, err := read(data, spec, policy)
+// The error is an [*UnsafeError] if policy or the Secret's list of hosts forbids
+// it. Any other error means that the Secret is invalid.
+func Load(secret *corev1.Secret, spec v1alpha1.ManagedClusterSpec, policy Policy) (Access, error) {
+	cluster, user, err := read(secret.Data, spec, policy)
 	if err != nil {
-		return nil, err
+		return Access{}, err
 	}
-	serverKey, server := "server", cluster.Server
+	allowed, err := hosts.Of(&secret.ObjectMeta)
+	if err != nil {
+		return Access{}, err
+	}
+	key := "server"
+	own, err := parseServer(key, cluster.Server, cluster, user, policy)
+	address := own
 	if spec.Server != "" {
-		serverKey, server = "spec.server", spec.Server
+		key = "spec.server"
+		address, err = parseServer(key, spec.Server, cluster, user, policy)
 	}
-	address, err := parseServer(serverKey, server, policy)
 	if err != nil {
-		return nil, err
+		return Access{}, err
 	}
-	return assemble(address, cluster, user)
+	if err := checkHost(key, address, own, cluster, allowed); err != nil {
+		return Access{}, err
+	}
+	cfg, err := assemble(address, cluster, user)
+	if err != nil {
+		return Access{}, err
+	}
+	cfg.Wrap(func(base http.RoundTripper) http.RoundTripper { return confined{base, address, allowed} })
+
+	tokenless := *user
+	tokenless.Token = ""
+	described, err := json.Marshal([]any{cfg.Host, cluster, tokenless, cfg.BearerToken != "", secret.Annotations[v1alpha1.AnnotationHosts]})
+	if err != nil {
+		return Access{}, errors.New("the kubeconfig has a malformed extension")
+	}
+	return Access{Config: cfg, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(described))}, nil
 }
 
 // read returns the cluster and the user that spec chooses, if policy allows them.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -32,8 +33,8 @@ func file(cluster, user string) string {
   contexts: [{name: x, context: {cluster: c, user: u}}]}`, cluster, user)
 }
 
-func secret(kubeconfig string) map[string][]byte {
-	return map[string][]byte{"kubeconfig": []byte("---\n" + kubeconfig)}
+func secret(kubeconfig string) *corev1.Secret {
+	return &corev1.Secret{Data: map[string][]byte{"kubeconfig": []byte("---\n" + kubeconfig)}}
 }
 
 func plugin(command, fields string) string {
@@ -162,9 +163,9 @@ func TestTheKeyIsChosenInOrderOfPreference(t *testing.T) {
 	} {
 		data := map[string][]byte{}
 		for key := range strings.FieldsSeq(tc.keys) {
-			data[key] = secret(file(server, "token: "+key))["kubeconfig"]
+			data[key] = secret(file(server, "token: "+key)).Data["kubeconfig"]
 		}
-		cfg, err := Load(data, spec{SecretRef: v1alpha1.KubeconfigReference{Key: tc.explicit}}, Policy{})
+		cfg, err := Load(&corev1.Secret{Data: data}, spec{SecretRef: v1alpha1.KubeconfigReference{Key: tc.explicit}}, Policy{})
 		if (err != nil) != (tc.want == "") || err == nil && cfg.BearerToken != tc.want {
 			t.Errorf("%+v: got %v, %v", tc, cfg, err)
 		}
@@ -176,6 +177,7 @@ func TestOnlyTheChosenContextCounts(t *testing.T) {
 clusters: [{name: c, cluster: {server: "http://localhost"}}]
 users: [{name: person, user: {tokenFile: /token}}, {name: robot, user: {token: "robot\n"}}]
 contexts: [{name: laptop, context: {cluster: c, user: person}}, {name: hub, context: {cluster: c, user: robot}}]`)
+	data.Annotations = map[string]string{v1alpha1.AnnotationHosts: "127.0.0.1"}
 
 	cfg, err := Load(data, spec{Context: "hub", Server: "https://127.0.0.1:6443/prefix"}, Policy{})
 	if err != nil || cfg.Host != "https://127.0.0.1:6443/prefix" || cfg.BearerToken != "robot" {
@@ -196,9 +198,9 @@ func TestPlainHTTPCarriesNoCredentials(t *testing.T) {
 	}
 }
 
-func get(t *testing.T, cfg *rest.Config) (http.Header, error) {
+func get(t *testing.T, cfg Access) (http.Header, error) {
 	t.Helper()
-	client, err := rest.HTTPClientFor(cfg)
+	client, err := rest.HTTPClientFor(cfg.Config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -258,7 +260,7 @@ func FuzzLoadYieldsNothingUnsafeAndQuotesNothing(f *testing.F) {
 		f.Add(tc.config)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, data := range []map[string][]byte{secret(text), argoSecret(text), {"server": []byte(text), "config": []byte(`{"bearerToken": "a"}`)}} {
+		for _, data := range []*corev1.Secret{secret(text), argoSecret(text), {Data: map[string][]byte{"server": []byte(text), "config": []byte(`{"bearerToken": "a"}`)}}} {
 			cfg, err := Load(data, spec{}, Policy{})
 			if err != nil {
 				if strings.Contains(err.Error(), canary) {

@@ -2,12 +2,14 @@ package kubeconfig
 
 import (
 	"fmt"
+	"strings"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 const (
 	flagAllowExec        = "--allow-exec"
+	flagAllowExecEnv     = "--allow-exec-env"
 	flagAllowInsecureTLS = "--allow-insecure-tls"
 )
 
@@ -17,8 +19,26 @@ type Policy struct {
 	// AllowExec names the credential plugins that a kubeconfig may run. Each is
 	// a bare name, looked up on the hub's PATH.
 	AllowExec []string
+	// AllowExecEnv has the variables that a kubeconfig may set for a plugin although
+	// they could steer it: NAME for any value, or NAME=VALUE for that one.
+	AllowExecEnv []string
 	// AllowInsecureTLS permits insecure-skip-tls-verify and plain HTTP.
 	AllowInsecureTLS bool
+}
+
+// Validate refuses an exception that could never apply.
+func (p Policy) Validate() error {
+	for _, plugin := range p.AllowExec {
+		if plugin == "" || strings.ContainsAny(plugin, `/\`) {
+			return fmt.Errorf("%s: %q is not a bare name; put the plugin on the PATH and give its name", flagAllowExec, plugin)
+		}
+	}
+	for _, entry := range p.AllowExecEnv {
+		if name, _, _ := strings.Cut(entry, "="); !variableName.MatchString(name) {
+			return fmt.Errorf("%s: %q is not a variable's name; give NAME or NAME=VALUE", flagAllowExecEnv, name)
+		}
+	}
+	return nil
 }
 
 // UnsafeError reports a kubeconfig that the policy forbids.

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
@@ -58,8 +57,7 @@ func (s Secrets) Key(spec v1alpha1.ManagedClusterSpec) types.NamespacedName {
 
 // Read returns a Secret, or nil if the server says that there is none.
 func (s Secrets) Read(ctx context.Context, key types.NamespacedName) (*corev1.Secret, error) {
-	// With spec.server, a ManagedCluster could otherwise send any kubeconfig that
-	// the reader may get to an address of its author's choice.
+	// A ManagedCluster could otherwise put any kubeconfig that the reader may get to work.
 	if !slices.Contains(s.Namespaces(), key.Namespace) {
 		return nil, refusal(v1alpha1.ReasonSecretUnavailable,
 			"no Secrets are read in namespace %s; move the Secret, or add the namespace to --secret-namespaces", key.Namespace)
@@ -73,22 +71,22 @@ func (s Secrets) Read(ctx context.Context, key types.NamespacedName) (*corev1.Se
 	return secret, nil
 }
 
-// Config returns a cluster's client configuration, and the Secret that it came
+// Access returns the way to a cluster, and the Secret that it came
 // from. An error that is no [*Refusal] may pass by itself.
-func (s Secrets) Config(ctx context.Context, spec v1alpha1.ManagedClusterSpec) (*rest.Config, *corev1.Secret, error) {
+func (s Secrets) Access(ctx context.Context, spec v1alpha1.ManagedClusterSpec) (Access, *corev1.Secret, error) {
 	key := s.Key(spec)
 	secret, err := s.Read(ctx, key)
 	if err != nil {
-		return nil, nil, err
+		return Access{}, nil, err
 	}
 	if secret == nil {
-		return nil, nil, refusal(v1alpha1.ReasonSecretUnavailable, "Secret %s does not exist", key)
+		return Access{}, nil, refusal(v1alpha1.ReasonSecretUnavailable, "Secret %s does not exist", key)
 	}
-	cfg, err := Load(secret.Data, spec, s.Policy)
+	access, err := Load(secret, spec, s.Policy)
 	if _, unsafe := errors.AsType[*UnsafeError](err); unsafe {
-		return nil, nil, refusal(v1alpha1.ReasonUnsafeKubeconfig, "Secret %s: %v", key, err)
+		return Access{}, nil, refusal(v1alpha1.ReasonUnsafeKubeconfig, "Secret %s: %v", key, err)
 	} else if err != nil {
-		return nil, nil, refusal(v1alpha1.ReasonInvalidKubeconfig, "Secret %s: %v", key, err)
+		return Access{}, nil, refusal(v1alpha1.ReasonInvalidKubeconfig, "Secret %s: %v", key, err)
 	}
-	return cfg, secret, nil
+	return access, secret, nil
 }

@@ -2,9 +2,7 @@ package clusters
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,19 +67,17 @@ func (r *Controller) connect(ctx context.Context, cluster *v1alpha1.ManagedClust
 }
 
 func (r *Controller) target(ctx context.Context, cluster *v1alpha1.ManagedCluster) (fleet.Target, error) {
-	cfg, secret, err := r.Secrets.Config(ctx, cluster.Spec)
+	access, secret, err := r.Secrets.Access(ctx, cluster.Spec)
 	if refusal, ok := errors.AsType[*kubeconfig.Refusal](err); ok {
 		return refuse(refusal.Reason, err), nil
 	} else if err != nil {
 		return fleet.Target{}, err
 	}
 	var life metrics.Credentials
-	life.Expiry, _ = kubeconfig.Expiry(cfg)
+	life.Expiry, _ = kubeconfig.Expiry(access.Config)
 	life.RenewalDue, _ = join.RenewalDue(&secret.ObjectMeta)
 	r.Metrics.CredentialsRead(cluster.Name, life)
-
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", secret.Data, cluster.Spec.SecretRef.Key, cluster.Spec.Context, cluster.Spec.Server))
-	return fleet.Target{Config: cfg, Fingerprint: string(sum[:])}, nil
+	return fleet.Target{Config: access.Config, Fingerprint: access.Fingerprint}, nil
 }
 
 func refuse(reason string, err error) fleet.Target {
