@@ -53,6 +53,7 @@ func (r *Ring) add(data []byte) error {
 	if err != nil {
 		return errNoKey
 	}
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as copied from a web page
 	if privateKey.MatchString(text) {
 		return errors.New("it is a private key: keep only the public one here")
 	}

@@ -48,7 +48,8 @@ func TestKeysAreTheSameHoweverTheyAreSaved(t *testing.T) {
 			"no final newline": strings.TrimSpace(key), "indented": "  " + strings.ReplaceAll(key, "\n", " \n  "),
 			"no blank line": strings.ReplaceAll(key, "\n\n", "\n"), "double spaced": strings.ReplaceAll(key, "\n", "\n\n"),
 			"after SSH": "# Team\n" + otherSSH + key, "in a KEYS file": "pub ed25519 2024-01-01\n" + otherPGP + "uid Ada\n" + key,
-			"after cosign's": "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n" + key,
+			"from a web page": strings.ReplaceAll(key, " ", "\u00a0"),
+			"after cosign's":  "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n" + key,
 		} {
 			want(t, how, verify(signature, otherPGP, text), "")
 		}
