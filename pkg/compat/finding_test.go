@@ -76,6 +76,13 @@ func TestValidateRefusesWhatAServerWould(t *testing.T) {
 	}
 }
 
+func TestValidateSurvivesARuleOnWhichCELPanics(t *testing.T) {
+	findings := compat.Validate(desire(widgets(served("v1", fields("b: {type: string, "+rule("[?dyn(self)].size() > 0")+"}")))))
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "needs an optional value") {
+		t.Errorf("want one finding with the cause, got %+v", findings)
+	}
+}
+
 func TestDiffListsEveryChangeOnce(t *testing.T) {
 	old := widgets(
 		served("v1", fields("gone: "+wide+", mode: {type: string, enum: [a], description: x}", "description: x")),

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/compat/internal/judge"
 	"github.com/crdfleet/crdfleet/pkg/internal/fieldpath"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
@@ -34,7 +35,7 @@ func Validate(desired *manifest.CRD) []v1alpha1.Finding {
 	crd.Status = apiextensions.CustomResourceDefinitionStatus{StoredVersions: []string{newDefinition(desired.Object()).storage}}
 
 	problems := map[place]*sample{}
-	for _, err := range validation.ValidateCustomResourceDefinition(context.Background(), &crd) {
+	for _, err := range faultsOf(&crd) {
 		at, keyword := placeInCRD(&crd, err.Field)
 		if problems[at] == nil {
 			problems[at] = &sample{}
@@ -50,6 +51,16 @@ func Validate(desired *manifest.CRD) []v1alpha1.Finding {
 		findings = append(findings, reject(at, where+": "+found.String()))
 	}
 	return sorted(findings)
+}
+
+// faultsOf survives the rules on which cel-go panics, such as [?dyn(self)].
+func faultsOf(crd *apiextensions.CustomResourceDefinition) (faults field.ErrorList) {
+	defer func() {
+		if recover() != nil {
+			faults = field.ErrorList{field.Forbidden(field.NewPath("spec"), judge.ErrCompilerFails.Error())}
+		}
+	}()
+	return validation.ValidateCustomResourceDefinition(context.Background(), crd)
 }
 
 // describe words an error without its value, unless that is short: it may be a

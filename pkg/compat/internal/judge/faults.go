@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -82,7 +83,15 @@ type validators struct {
 	mergeDiffers bool
 }
 
-func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, rules rules) (*validators, error) {
+// ErrCompilerFails stands for a panic of cel-go.
+var ErrCompilerFails = errors.New("CEL cannot compile one of x-kubernetes-validations; a ? before an item or a key needs an optional value")
+
+func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, rules rules) (_ *validators, err error) {
+	defer func() {
+		if recover() != nil {
+			err = ErrCompilerFails
+		}
+	}()
 	schema, _, err := validation.NewSchemaValidator(props)
 	if err != nil {
 		return nil, fmt.Errorf("building a validator: %w", err)

@@ -171,6 +171,8 @@ func TestParseAndCheckNameTheRuleAndTheKeyAtFault(t *testing.T) {
 		{`{from: .a, to: '.metadata.labels["a b"]'}`, "to", "not a valid key"},
 		{`{from: '.metadata.annotations["crdfleet.io/saved"]', drop: true}`, "from", "crdfleet's own"},
 		{`{from: .a, to: .b, value: "self +"}`, "value", "not valid CEL at column 7"},
+		{`{from: .a, to: .b, value: "[?self]"}`, "value", "needs an optional value"},
+		{`{from: .a, to: .b, value: "{?'a': parent.a}"}`, "value", "needs an optional value"},
 		{`{to: .a, value: standard}`, "value", `write "'standard'"`},
 		{`{to: .a, value: "self + 1"}`, "value", "has no self"},
 		{`{from: .a, to: .b, when: "'text'"}`, "when", "true or false"},

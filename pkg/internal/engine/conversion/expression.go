@@ -57,7 +57,12 @@ func newExpression(text string, hasSelf bool) *expression {
 	if hasSelf {
 		environment = selfEnv
 	}
-	return &expression{text, sync.OnceValues(func() (compiled, error) {
+	return &expression{text, sync.OnceValues(func() (_ compiled, err error) {
+		defer func() {
+			if recover() != nil {
+				err = errCompilerFails
+			}
+		}()
 		env, err := environment()
 		if err != nil {
 			return compiled{}, err
@@ -71,6 +76,9 @@ func newExpression(text string, hasSelf bool) *expression {
 		return compiled{program, ast.OutputType()}, err
 	})}
 }
+
+// errCompilerFails stands for a panic, as cel-go has for [?self], where self has no static type.
+var errCompilerFails = errors.New("CEL cannot compile it; a ? before an item or a key needs an optional value, as in [?self.?name]")
 
 var bareWord = regexp.MustCompile(`^[\w./-]+$`)
 
