@@ -180,6 +180,9 @@ func TestCosignKeysOfEveryKindVerify(t *testing.T) {
 
 // newChartSigner has a key that gpg has made, and returns its public half.
 func newChartSigner(t *testing.T) (publisher, []byte) {
+	if _, err := exec.LookPath("gpg"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("gpg is not on PATH")
+	}
 	p := newPublisher(t, "helm")
 	// The path of gpg-agent's socket has to be short.
 	gnupg, err := os.MkdirTemp("", "gpg") //nolint:usetesting // See above.
