@@ -58,6 +58,10 @@ func addressOf(at Location, before, after Object, s shape.Schema) address {
 }
 
 func identify(before, after []any, index int, keys []string) *item {
+	if index >= len(before) {
+		// The item is itself a win, and has been taken out: only its place is known.
+		return &item{Index: index, Of: index + 1, Is: fingerprint(nil, nil)}
+	}
 	was, _ := before[index].(Object)
 	for _, by := range [][]string{keys, {"name"}} {
 		known := &item{index, len(before), by, fingerprint(was, by)}
@@ -149,4 +153,10 @@ func (a address) valid() bool {
 	}
 	_, err := parsePath(string(a.path()))
 	return err == nil
+}
+
+// takes reports whether the field at a valid address could hold a saved value, if there
+// is one. Labels and annotations hold only strings.
+func (a address) takes(value json.RawMessage) bool {
+	return a[0].key != "metadata" || len(value) == 0 || value[0] == '"'
 }

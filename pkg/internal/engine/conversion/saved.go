@@ -144,8 +144,8 @@ func readSaved(obj Object) (saved, error) {
 func (s saved) valid() bool {
 	return !slices.ContainsFunc(s.Entries, func(e entry) bool {
 		return slices.ContainsFunc(e.Edits, func(e edit) bool { return len(e) == 0 }) ||
-			slices.ContainsFunc(slices.Concat(e.Edits...), func(c change) bool { return !c.Path.valid() }) ||
-			slices.ContainsFunc(e.Wins, func(w win) bool { return !w.Path.valid() })
+			slices.ContainsFunc(slices.Concat(e.Edits...), func(c change) bool { return !c.Path.valid() || !c.Path.takes(c.Old) }) ||
+			slices.ContainsFunc(e.Wins, func(w win) bool { return !w.Path.valid() || !w.Path.takes(w.Value) })
 	})
 }
 
