@@ -58,6 +58,17 @@ rules:
 - apiGroups:
   - crdfleet.io
   resources:
+  - assignments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - crdfleet.io
+  resources:
   - crdsets/status
   - managedclusters/status
   verbs:
@@ -72,6 +83,7 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - assignments.crdfleet.io
   - crdsets.crdfleet.io
   - managedclusters.crdfleet.io
   resources:

@@ -4,7 +4,7 @@ package manifests
 
 import "embed"
 
-// CRDs holds the generated definitions of CRDSet and ManagedCluster, as crds/*.yaml.
+// CRDs holds the generated definitions of the hub's kinds, as crds/*.yaml.
 //
 //go:embed crds/*.yaml
 var CRDs embed.FS

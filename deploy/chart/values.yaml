@@ -10,7 +10,7 @@ replicas: 2
 shards: []
 
 crds:
-  # Has each new pod install or upgrade CRDSet and ManagedCluster. If false, the
+  # Has each new pod install or upgrade the hub's own CRDs. If false, the
   # hub has no right to any CRD of its own cluster, and you run
   # `crdfleet install --crds-only` before each install and upgrade.
   manage: true

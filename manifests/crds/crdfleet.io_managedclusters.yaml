@@ -70,6 +70,11 @@ spec:
           spec:
             description: ManagedClusterSpec says how to reach a member.
             properties:
+              agent:
+                description: |-
+                  Agent says that the member's worker runs there, and dials the hub. Such a member
+                  has no Secret.
+                type: boolean
               context:
                 description: |-
                   Context picks a context of the kubeconfig. The default is its current
@@ -105,9 +110,12 @@ spec:
                 description: Suspend stops all writes to the member. It is still watched
                   and reported on.
                 type: boolean
-            required:
-            - secretRef
             type: object
+            x-kubernetes-validations:
+            - message: set either secretRef or agent
+              rule: (has(self.agent) && self.agent) != has(self.secretRef)
+            - message: context and server go with secretRef
+              rule: has(self.secretRef) || !has(self.context) && !has(self.server)
           status:
             description: ManagedClusterStatus is what the member's worker last saw.
             properties:

@@ -23,7 +23,7 @@ func newInstallCommand() *cobra.Command {
 		Short: "Install or upgrade a hub",
 		Long: `Install or upgrade a hub from the Helm chart that is built in, without Helm.
 
-CRDSet and ManagedCluster go first, checked as apply checks any CRD. The chart's objects
+The hub's own CRDs go first, checked as apply checks any CRD. The chart's objects
 follow by server-side apply, and those that the values no longer ask for are deleted.
 Values are not remembered: pass the same ones each time.
 
@@ -92,7 +92,7 @@ func newInstallation(cmd *cobra.Command, cluster *contextFlags, namespace string
 	return install.New(cfg, namespace, cmd.PrintErrf)
 }
 
-// ownCRDRun installs CRDSet and ManagedCluster with crdfleet's own engine.
+// ownCRDRun installs the hub's own CRDs with crdfleet's own engine.
 type ownCRDRun struct {
 	applyRun
 	downgrade bool

@@ -29,7 +29,7 @@ var errBlocked = errors.New("blocked by a finding")
 // NewCommand returns the root command. It prints no errors; [Execute] does.
 func NewCommand() *cobra.Command {
 	var logs logging.Options
-	hub := newHubCommand()
+	hub, agent := newHubCommand(), newAgentCommand()
 	root := &cobra.Command{
 		Use:   "crdfleet",
 		Short: "Keep CustomResourceDefinitions right on every cluster of a fleet",
@@ -41,8 +41,9 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			logs.Quiet = cmd != hub
-			paceCollector(cmd == hub)
+			lasting := cmd == hub || cmd == agent
+			logs.Quiet = !lasting
+			paceCollector(lasting)
 			logger, err := logging.Setup(logs)
 			if err != nil {
 				return err
@@ -59,6 +60,7 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 		newAcknowledgeCommand(),
 		newAdoptCommand(),
 		newAffectedCommand(),
+		agent,
 		newApplyCommand(),
 		newApproveCommand(),
 		newCheckCommand(),
@@ -88,10 +90,10 @@ The exit status is 0 if all is well, 2 if a finding blocks a change or convert -
 }
 
 // paceCollector suits the garbage collector to the command, unless the user has.
-func paceCollector(hub bool) {
+func paceCollector(lasting bool) {
 	switch {
 	case os.Getenv("GOGC") != "":
-	case hub:
+	case lasting:
 		// Most of a hub's heap is connections that stay, and doubling that buys little.
 		debug.SetGCPercent(30)
 	default:

@@ -45,7 +45,7 @@ func (d *demo) startClusters(ctx context.Context) error {
 }
 
 func (d *demo) startHub(ctx context.Context) error {
-	say("The hub needs two CRDs of its own and a namespace. Nothing is installed on the members.")
+	say("The hub needs three CRDs of its own and a namespace. Nothing is installed on the members.")
 	if err := d.show(ctx, "crdfleet install --crds-only", "kubectl create namespace "+namespace); err != nil {
 		return err
 	}

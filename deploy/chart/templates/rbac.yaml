@@ -6,6 +6,9 @@
   resources: [managedclusters]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [crdfleet.io]
+  resources: [assignments]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [crdfleet.io]
   resources: [crdsets/status, managedclusters/status]
   verbs: [update]
 {{- if .root.Values.crds.manage }}
@@ -15,7 +18,7 @@
   verbs: [list, create]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions, customresourcedefinitions/status]
-  resourceNames: [crdsets.crdfleet.io, managedclusters.crdfleet.io]
+  resourceNames: [assignments.crdfleet.io, crdsets.crdfleet.io, managedclusters.crdfleet.io]
   verbs: [get, update, patch]
 {{- end }}
 {{- if .root.Values.metrics.secure }}

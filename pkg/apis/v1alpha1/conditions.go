@@ -61,6 +61,8 @@ const (
 	ReasonCertificateRejected = "CertificateRejected"
 	ReasonUnreachable         = "Unreachable"
 	ReasonShardDown           = "ShardDown"
+	ReasonAgentDown           = "AgentDown"
+	ReasonAgentFailing        = "AgentFailing"
 	ReasonDuplicate           = "Duplicate"
 )
 

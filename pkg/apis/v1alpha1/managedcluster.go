@@ -35,9 +35,17 @@ type ManagedClusterList struct {
 }
 
 // ManagedClusterSpec says how to reach a member.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.agent) && self.agent) != has(self.secretRef)",message="set either secretRef or agent"
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || !has(self.context) && !has(self.server)",message="context and server go with secretRef"
 type ManagedClusterSpec struct {
+	// Agent says that the member's worker runs there, and dials the hub. Such a member
+	// has no Secret.
+	// +optional
+	Agent bool `json:"agent,omitempty"`
 	// SecretRef names the Secret that holds the member's kubeconfig.
-	SecretRef KubeconfigReference `json:"secretRef"`
+	// +optional
+	SecretRef KubeconfigReference `json:"secretRef,omitzero"`
 	// Context picks a context of the kubeconfig. The default is its current
 	// context, or the only one that it has.
 	// +optional

@@ -16,7 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "crdfleet.io", Version: "v1alpha1"
 
 // AddToScheme registers the types in this package.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &CRDSet{}, &CRDSetList{}, &ManagedCluster{}, &ManagedClusterList{})
+	s.AddKnownTypes(GroupVersion, &CRDSet{}, &CRDSetList{}, &ManagedCluster{}, &ManagedClusterList{}, &Assignment{}, &AssignmentList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

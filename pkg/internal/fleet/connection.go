@@ -36,10 +36,13 @@ func (t Target) token() string {
 // Connection is the outcome of the latest probe.
 type Connection struct {
 	// Reason is one of the reasons of the Connected condition.
-	Reason, Message string
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
 	// KubernetesVersion, ClusterID and Address are set while the connection is up.
 	// Address is the ClusterID under credentials that cannot read the cluster's own.
-	KubernetesVersion, ClusterID, Address string
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	ClusterID         string `json:"clusterID,omitempty"`
+	Address           string `json:"-"`
 }
 
 // DuplicateOf is the connection of a name whose cluster another name holds.

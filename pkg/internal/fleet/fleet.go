@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet/budget"
 )
 
@@ -35,11 +34,14 @@ type Listener interface {
 	ReportChanged(cluster string, final bool)
 	// PassFinished is called for every pass, but never after the set or the
 	// member was taken away.
-	PassFinished(cluster, set string, result member.Result, took time.Duration)
+	PassFinished(cluster string, pass Pass)
 }
 
 // Intervals are the times between probes of a member's health, and of its guard.
-type Intervals struct{ Probe, Guard time.Duration }
+type Intervals struct {
+	Probe time.Duration `json:"probe"`
+	Guard time.Duration `json:"guard"`
+}
 
 // Fleet is the workers of one process.
 type Fleet struct {

@@ -31,11 +31,9 @@ type repairCounter struct{ atomic.Int32 }
 
 func (*repairCounter) ReportChanged(string, bool) {}
 
-func (c *repairCounter) PassFinished(_, _ string, result member.Result, _ time.Duration) {
-	for _, crd := range result.CRDs {
-		if crd.Repaired != "" {
-			c.Add(1)
-		}
+func (c *repairCounter) PassFinished(_ string, pass Pass) {
+	for range pass.Repairs {
+		c.Add(1)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 )
 
@@ -121,6 +123,11 @@ func (s *session) startPass(ctx context.Context, run *setRun) {
 		result := run.syncer.Sync(ctx, req, snapshot)
 		s.tell(ctx, func() {
 			run.running = false
+			for _, crd := range result.CRDs {
+				if crd.Wrote != "" {
+					logr.FromContextOrDiscard(ctx).V(1).Info("Wrote a CRD", "set", a.Set.Set, "crd", crd.Name, "verb", crd.Wrote)
+				}
+			}
 			s.worker.passFinished(a.Set.Set, result, time.Since(began))
 			if current.Err() == nil {
 				report(result)

@@ -18,15 +18,18 @@ var errNotRecorded = errors.New("the hub has not recorded the revision in the cl
 type Record struct {
 	// ClusterID is the cluster that this name holds, and no other name does. The
 	// worker works on that one only.
-	ClusterID string
+	ClusterID string `json:"clusterID,omitempty"`
 	// Applied has each set's appliedRevision. The worker begins to write no other.
-	Applied map[string]Applied
+	Applied map[string]Applied `json:"applied,omitempty"`
 	// Guard is what the last probe of the guard has found.
-	Guard guard.Effect
+	Guard guard.Effect `json:"guard,omitempty"`
 }
 
 // Applied is a revision, and the variant of it, that a member has begun to write.
-type Applied struct{ Revision, Variant string }
+type Applied struct {
+	Revision string `json:"revision,omitempty"`
+	Variant  string `json:"variant,omitempty"`
+}
 
 // begin asks the hub to record an assignment's revision as the member's own, and
 // returns once it has. Otherwise a successor would hold the member to the revision

@@ -18,14 +18,14 @@ const (
 // Report is what a worker knows about its member.
 type Report struct {
 	// Connection is zero until the current target has been probed.
-	Connection Connection
+	Connection Connection `json:"connection"`
 	// Sets has the latest result of each set. Its Revision and ObservedGeneration
 	// say which assignment it answers, and its Roster has only what the pass has seen.
-	Sets map[string]v1alpha1.SetStatus
+	Sets map[string]v1alpha1.SetStatus `json:"sets,omitempty"`
 	// Applied has the last revision that each set began to write.
-	Applied map[string]Applied
+	Applied map[string]Applied `json:"applied,omitempty"`
 	// Guard is nil until it is known, and zero for a member with no managed CRD.
-	Guard *guard.Standing
+	Guard *guard.Standing `json:"guard,omitempty"`
 }
 
 // setStatus boils a result down to a bounded size.

@@ -216,6 +216,6 @@ func (w *worker) passFinished(set string, result member.Result, took time.Durati
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if _, assigned := w.assignments[set]; assigned {
-		w.fleet.listener.PassFinished(w.name, set, result, took)
+		w.fleet.listener.PassFinished(w.name, newPass(set, result, took))
 	}
 }

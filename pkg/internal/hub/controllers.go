@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"errors"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/agent/wire"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/stamp"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
@@ -45,15 +47,16 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 		Client: api, Recorder: recorder, Secrets: secrets, Revisions: revisions, Metrics: meters,
 		Writer: &clusters.Writer{Live: live, Client: api, Namespace: opts.Namespace},
 		Shard:  opts.Shard, Intervals: opts.Intervals, MigrationSettle: opts.MigrationSettle,
+		Namespace: opts.Namespace, ShardPrefix: shardLeasePrefix,
+		Leases: &clusters.Leases{
+			Follower:  metawatch.Logging(ctrl.Log, meta, coordinationv1.SchemeGroupVersion.WithResource("leases"), opts.Namespace),
+			Durations: map[string]time.Duration{shardLeasePrefix: leaseDuration, wire.LeasePrefix: wire.LeaseDuration(opts.Intervals)},
+		},
 	}
 	watch.changed = append(watch.changed, members.SecretChanged)
 	watch.missed = append(watch.missed, members.SecretsMissed)
 
 	if opts.Shard == "" {
-		members.Others = &clusters.Shards{
-			Leases:      metawatch.Logging(ctrl.Log, meta, coordinationv1.SchemeGroupVersion.WithResource("leases"), opts.Namespace),
-			LeasePrefix: shardLeasePrefix, LeaseDuration: leaseDuration,
-		}
 		registrar := &registry.Registrar{Client: api, Metadata: meta, Recorder: recorder, Secrets: secrets, Discover: opts.Discover}
 		renewer := &registry.Renewer{Cache: api, Writer: api, Recorder: recorder, Secrets: secrets}
 		poller := &sources.Controller{

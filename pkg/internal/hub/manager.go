@@ -81,7 +81,7 @@ func newManager(ctx context.Context, cfg *rest.Config, opts Options) (ctrl.Manag
 
 	// A standby keeps its cache warm too, and is ready once it is.
 	var informers []cache.Informer
-	for _, kind := range []client.Object{&v1alpha1.ManagedCluster{}, &v1alpha1.CRDSet{}} {
+	for _, kind := range []client.Object{&v1alpha1.ManagedCluster{}, &v1alpha1.CRDSet{}, &v1alpha1.Assignment{}} {
 		informer, err := mgr.GetCache().GetInformer(ctx, kind)
 		if meta.IsNoMatchError(err) {
 			return nil, errors.New("this cluster lacks crdfleet's own CRDs; run `crdfleet install --crds-only`")

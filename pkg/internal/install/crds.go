@@ -25,7 +25,7 @@ const (
 	ownOrigin = "crdfleet "
 )
 
-// CRDs returns CRDSet and ManagedCluster, as the set of this version of crdfleet.
+// CRDs returns the hub's own CRDs, as the set of this version of crdfleet.
 func CRDs(version string) (crdsync.Set, error) {
 	files, err := ownCRDs()
 	if err != nil {
@@ -84,7 +84,7 @@ func ownCRDs() ([]manifest.File, error) {
 	return files, nil
 }
 
-// WriteCRDs writes CRDSet and ManagedCluster as one file.
+// WriteCRDs writes the hub's own CRDs as one file.
 func WriteCRDs(w io.Writer) error {
 	files, err := ownCRDs()
 	if err != nil {

@@ -14,7 +14,10 @@ import (
 var firstSupported = version.MajorMinor(1, 30)
 
 // Standing is the reason and the message of a member's Guarded condition.
-type Standing struct{ Reason, Message string }
+type Standing struct {
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
 
 // Unverified is the standing of a member that could not be probed.
 func Unverified(why string) Standing {

@@ -22,9 +22,9 @@ import (
 // Publication names the namespaces of a set's ConfigMap, which workloads on the member wait on.
 type Publication struct {
 	// Namespace is where it belongs, if anywhere.
-	Namespace string
+	Namespace string `json:"namespace,omitempty"`
 	// Former is where it was when this process took over.
-	Former string
+	Former string `json:"former,omitempty"`
 }
 
 // published is the ConfigMap as this process last left it.

@@ -117,15 +117,21 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 	// An obstacle anywhere in the revision keeps all new content off the member.
 	// Content that is there already is still finished and repaired.
 	unobstructed := !slices.ContainsFunc(tasks, (*task).obstructs)
+	var unrecorded error
 	if unobstructed && !p.ReadOnly && p.Begins != nil {
-		if err := p.Begins(current); err != nil {
-			return s.interrupted(err)
+		unrecorded = p.Begins(current)
+	}
+	if unrecorded != nil {
+		// The hub may be away for long, and the member's last revision still needs its repairs.
+		if current.Err() != nil || p.Last == nil {
+			return s.interrupted(unrecorded)
 		}
+		unobstructed = false
 	}
 	each(tasks, func(t *task) { p.execute(ctx, t, unobstructed) })
 	if !p.ReadOnly {
 		others := p.leaving(unobstructed)
-		if slices.ContainsFunc(tasks, (*task).stuck) {
+		if unrecorded != nil || slices.ContainsFunc(tasks, (*task).stuck) {
 			others = append(others, p.fallbacks()...)
 		}
 		each(others, func(t *task) {
@@ -133,7 +139,10 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 			p.execute(ctx, t, true)
 		})
 	}
-	return p.finish(ctx)
+	if result := p.finish(ctx); unrecorded == nil {
+		return result
+	}
+	return s.interrupted(unrecorded)
 }
 
 func (s *Syncer) interrupted(err error) Result {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/agent/wire"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 )
 
@@ -61,7 +62,7 @@ func each[T any](ctx context.Context, items []T, err error) iter.Seq[*T] {
 	}
 }
 
-// Index prepares the cache for UsingSecret and Holding.
+// Index prepares the cache for UsingSecret, Holding and EachClaim.
 func Index(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Secrets) error {
 	by := func(index string, key func(*v1alpha1.ManagedCluster) string) error {
 		return cache.IndexField(ctx, &v1alpha1.ManagedCluster{}, index, func(obj client.Object) []string {
@@ -70,11 +71,30 @@ func Index(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Se
 	}
 	return errors.Join(
 		by(indexSecret, func(c *v1alpha1.ManagedCluster) string { return secrets.Key(c.Spec).String() }),
-		by(indexClusterID, func(c *v1alpha1.ManagedCluster) string { return c.Status.ClusterID }),
+		by(indexClusterID, HeldBy),
+		cache.IndexField(ctx, &v1alpha1.Assignment{}, indexClusterID, func(obj client.Object) []string {
+			return []string{wire.Read(obj.(*v1alpha1.Assignment)).Connection.ClusterID}
+		}),
 	)
 }
 
-// Holding selects the clusters whose status has that ID.
+// HeldBy returns the ID of the cluster that a name keeps other names off. An agent holds
+// none, since it could claim any.
+func HeldBy(cluster *v1alpha1.ManagedCluster) string {
+	if cluster.Spec.Agent {
+		return ""
+	}
+	return cluster.Status.ClusterID
+}
+
+// EachClaim yields the Assignments whose agents report that ID.
+func EachClaim(ctx context.Context, cache client.Reader, id string) iter.Seq[*v1alpha1.Assignment] {
+	var list v1alpha1.AssignmentList
+	err := cache.List(ctx, &list, Holding(id), client.UnsafeDisableDeepCopy)
+	return each(ctx, list.Items, err)
+}
+
+// Holding selects the clusters that hold that ID.
 func Holding(id string) client.ListOption { return client.MatchingFields{indexClusterID: id} }
 
 // UsingSecret selects the clusters whose kubeconfig is in that Secret.

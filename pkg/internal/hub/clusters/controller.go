@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/agent/wire"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/cached"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/metrics"
@@ -46,10 +46,12 @@ type Controller struct {
 	Revisions *revision.Store
 	Writer    *Writer
 	Metrics   *metrics.Metrics
-	Shard     string
-	// Others follows the other shards. Only the default shard has it.
-	Others    *Shards
-	Intervals fleet.Intervals
+	// Namespace is the hub's.
+	Namespace, Shard string
+	// Leases follows those of the agents, and of the shards, whose names have ShardPrefix.
+	Leases      *Leases
+	ShardPrefix string
+	Intervals   fleet.Intervals
 	// MigrationSettle is how long a migration waits for requests in flight.
 	MigrationSettle time.Duration
 
@@ -89,6 +91,7 @@ func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
 				r.setChanged(ctx, e.ObjectOld.(*v1alpha1.CRDSet), e.ObjectNew.(*v1alpha1.CRDSet))
 			},
 		}).
+		Watches(&v1alpha1.Assignment{}, r.assignmentEvents()).
 		WatchesRawSource(&r.queue).
 		WithOptions(queue.Options(8)).
 		Complete(r)
@@ -98,10 +101,13 @@ func (r *Controller) SetUp(ctx context.Context, mgr ctrl.Manager) error {
 // it has returned, so a successor never overlaps with these workers.
 func (r *Controller) run(ctx context.Context) error {
 	defer r.fleet.Stop()
-	if r.Others != nil {
-		r.Others.follow(ctx, func() { r.wakeClusters(ctx) })
-	}
-	<-ctx.Done()
+	r.Leases.follow(ctx, func(lease string) {
+		if cluster, agents := strings.CutPrefix(lease, wire.LeasePrefix); agents {
+			r.queue.Now(cluster)
+		} else if lease == "" || r.Shard == "" {
+			r.wakeClusters(ctx)
+		}
+	})
 	return nil
 }
 
@@ -114,7 +120,7 @@ func (r *Controller) wakeClusters(ctx context.Context) {
 
 func (r *Controller) clusterChanged(ctx context.Context, old, cluster *v1alpha1.ManagedCluster) {
 	switch {
-	case old.Status.ClusterID != cluster.Status.ClusterID:
+	case old.Status.ClusterID != cluster.Status.ClusterID, old.Spec.Agent != cluster.Spec.Agent:
 		r.wakeHolders(ctx, old.Status.ClusterID)
 		r.wakeHolders(ctx, cluster.Status.ClusterID)
 		r.queue.Now(cluster.Name)
@@ -161,12 +167,18 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		r.notices.forget(req.Name)
 		r.stages.forget(req.Name)
 		r.Metrics.ForgetCluster(req.Name)
-		return ctrl.Result{}, nil
+		return ctrl.Result{}, r.dismissAgent(ctx, req.Name)
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
 	if shard := cluster.Labels[v1alpha1.LabelShard]; shard != r.Shard {
 		return queue.AfterWrite(ctrl.Result{}, r.leaveToShard(ctx, cluster, shard))
+	}
+	if cluster.Spec.Agent {
+		return queue.AfterWrite(ctrl.Result{}, r.reconcileAgent(ctx, cluster))
+	}
+	if err := r.dismissAgent(ctx, cluster.Name); err != nil {
+		return ctrl.Result{}, err
 	}
 	connectErr := r.connect(ctx, cluster)
 	report, _ := r.fleet.Report(cluster.Name)
@@ -184,33 +196,22 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return queue.AfterWrite(ctrl.Result{}, err)
 	}
-	work := assignments(duties, &cluster.Status)
-	for i := range work {
-		work[i].Settle = r.MigrationSettle
+	var work []fleet.Assignment
+	for _, d := range r.assigned(duties, &cluster.Status) {
+		work = append(work, d.Assignment)
 	}
-	record := fleet.Record{ClusterID: held.id, Applied: map[string]fleet.Applied{}}
-	if guarded := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionGuarded); guarded != nil {
-		record.Guard = guard.EffectOf(guarded.Reason)
-	}
-	for _, entry := range cluster.Status.Sets {
-		record.Applied[entry.Name] = appliedOf(&entry)
-	}
-	r.fleet.Assign(cluster.Name, record, work)
-
-	for _, d := range duties {
-		connectErr = errors.Join(connectErr, d.unreadable, d.lastUnreadable)
-	}
-	return ctrl.Result{}, connectErr
+	r.fleet.Assign(cluster.Name, recordOf(&cluster.Status, held.id), work)
+	return ctrl.Result{}, errors.Join(connectErr, unreadable(duties))
 }
 
 // leaveToShard stays out of another shard's cluster. Only if that shard has
 // stopped does the default one step in, to say so.
 func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.ManagedCluster, shard string) error {
-	r.fleet.Yield(cluster.Name, cluster.Status.ClusterID)
+	r.fleet.Yield(cluster.Name, cached.HeldBy(cluster))
 	r.stages.forget(cluster.Name)
 	r.credentials.expire(cluster.Name)
 	r.Metrics.CredentialsRead(cluster.Name, metrics.Credentials{})
-	if r.Others == nil || !r.Others.down(shard) || status.Duplicate(cluster) {
+	if r.Shard != "" || r.Leases.holder(r.ShardPrefix+shard) != stopped || status.Duplicate(cluster) {
 		r.Metrics.ForgetCluster(cluster.Name)
 		return nil
 	}

@@ -2,9 +2,14 @@ package clusters
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/ownership"
 	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
@@ -16,6 +21,8 @@ import (
 // duty is what one set needs from one cluster.
 type duty struct {
 	fleet.Assignment
+	// uid is the set's, by which its revisions are stored.
+	uid types.UID
 	// leaving says that the set is letting go of the cluster.
 	leaving bool
 	// paused says that the letting go waits for a suspension to end.
@@ -88,7 +95,7 @@ func keep(cluster *v1alpha1.ManagedCluster, set rollout.Set, report fleet.Report
 	var d duty
 	d.Contender = ownership.Contender{Set: set.Name, RivalsKnown: true}
 	d.Policy, d.Waivers, d.StatusGate = set.Spec.Policy, set.Spec.Waivers, set.Spec.StatusGate
-	d.Generation, d.Prune = set.Generation, true
+	d.uid, d.Generation, d.Prune = set.UID, set.Generation, true
 	d.ReadOnly = set.Spec.Mode == v1alpha1.ModeObserve || set.Spec.Suspend || cluster.Spec.Suspend
 	d.applied = appliedRevision(cluster, set.Name, report)
 	d.Publication.Namespace = set.Spec.Publish.Namespace
@@ -174,13 +181,32 @@ func mustRelease(cluster *v1alpha1.ManagedCluster, set rollout.Set, exists bool,
 	return set.Spec.Mode != v1alpha1.ModeObserve
 }
 
-// assignments returns the work for the duties that status still lists.
-func assignments(duties []duty, status *v1alpha1.ManagedClusterStatus) []fleet.Assignment {
-	var work []fleet.Assignment
+// assigned returns the duties that a worker can do, and that status still lists.
+func (r *Controller) assigned(duties []duty, status *v1alpha1.ManagedClusterStatus) (work []duty) {
 	for _, d := range duties {
-		if d.workable() && status.Set(d.Set.Set) != nil {
-			work = append(work, d.Assignment)
+		if d.Settle = r.MigrationSettle; d.workable() && status.Set(d.Set.Set) != nil {
+			work = append(work, d)
 		}
 	}
 	return work
+}
+
+// recordOf returns what a worker has to know of a status. id is the cluster that it may work on.
+func recordOf(status *v1alpha1.ManagedClusterStatus, id string) fleet.Record {
+	record := fleet.Record{ClusterID: id, Applied: map[string]fleet.Applied{}}
+	if guarded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionGuarded); guarded != nil {
+		record.Guard = guard.EffectOf(guarded.Reason)
+	}
+	for _, entry := range status.Sets {
+		record.Applied[entry.Name] = appliedOf(&entry)
+	}
+	return record
+}
+
+// unreadable returns the errors that make it worth looking at the duties again.
+func unreadable(duties []duty) (err error) {
+	for _, d := range duties {
+		err = errors.Join(err, d.unreadable, d.lastUnreadable)
+	}
+	return err
 }

@@ -4,20 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/plan"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 )
 
@@ -58,58 +55,28 @@ func (n workerNews) ReportChanged(cluster string, final bool) {
 	n.queue.After(cluster, delay)
 }
 
-func (n workerNews) PassFinished(cluster, set string, result member.Result, took time.Duration) {
-	n.Metrics.PassFinished(cluster, set, result, took)
-	var repaired, accepted, removed, staged []string
-	for _, crd := range result.CRDs {
-		if crd.Wrote != "" {
-			ctrl.Log.V(1).Info("Wrote a CRD", "cluster", cluster, "set", set, "crd", crd.Name, "verb", crd.Wrote)
-		}
-		if crd.Wrote == member.VerbDelete || crd.Wrote == member.VerbRelease && crd.Cause != plan.InSync {
-			removed = append(removed, crd.Name+": "+cmp.Or(crd.Message, "deleted, as it had no objects"))
-		}
-		if crd.Err == nil && n.stages.reach(cluster, set, crd.Name, string(crd.Stage)) {
-			staged = append(staged, fmt.Sprintf("%s is at stage %s", crd.Name, crd.Stage))
-		}
-		if crd.Repaired != "" {
-			repaired = append(repaired, crd.Name+" after "+crd.Repaired)
-		}
-		if crd.Wrote != "" && len(crd.Findings) > 0 {
-			accepted = append(accepted, crd.Name+" ("+gist(crd.Findings)+")")
+func (n workerNews) PassFinished(cluster string, pass fleet.Pass) {
+	n.Metrics.PassFinished(cluster, pass)
+	var staged []string
+	for _, crd := range slices.Sorted(maps.Keys(pass.Stages)) {
+		if stage := pass.Stages[crd]; n.stages.reach(cluster, pass.Set, crd, string(stage)) {
+			staged = append(staged, fmt.Sprintf("%s is at stage %s", crd, stage))
 		}
 	}
 	obj := &v1alpha1.ManagedCluster{}
-	if len(repaired)+len(accepted)+len(removed)+len(staged) == 0 || n.Client.Get(context.Background(), client.ObjectKey{Name: cluster}, obj) != nil {
+	if pass.Repaired+pass.Removed+pass.Accepted == "" && len(staged) == 0 || n.Client.Get(context.Background(), client.ObjectKey{Name: cluster}, obj) != nil {
 		return
 	}
-	if len(repaired) > 0 {
-		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "DriftRepaired", "set %s: put back %s", set, excerpt.List(repaired, 5))
+	if pass.Repaired != "" {
+		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "DriftRepaired", "set %s: put back %s", pass.Set, pass.Repaired)
 	}
 	if len(staged) > 0 {
-		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "StageReached", "set %s: %s", set, excerpt.List(staged, 10))
+		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "StageReached", "set %s: %s", pass.Set, excerpt.List(staged, 10))
 	}
-	if len(removed) > 0 {
-		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "CRDsRemoved", "set %s: %s", set, excerpt.List(removed, 10))
+	if pass.Removed != "" {
+		status.Announce(n.Recorder, obj, corev1.EventTypeNormal, "CRDsRemoved", "set %s: %s", pass.Set, pass.Removed)
 	}
-	if len(accepted) > 0 {
-		status.Announce(n.Recorder, obj, corev1.EventTypeWarning, "AppliedWithFindings", "set %s: %s", set, excerpt.List(accepted, 10))
+	if pass.Accepted != "" {
+		status.Announce(n.Recorder, obj, corev1.EventTypeWarning, "AppliedWithFindings", "set %s: %s", pass.Set, pass.Accepted)
 	}
-}
-
-// gist words the findings that did not stop a write. Schema changes, of which a
-// release can have hundreds, are only counted.
-func gist(findings []v1alpha1.Finding) string {
-	var words []string
-	changes := 0
-	for _, f := range findings {
-		if f.Rule == v1alpha1.RuleSchemaChange {
-			changes++
-		} else {
-			words = append(words, fmt.Sprintf("%s %s: %s", f.Severity, f.Rule, f.Message))
-		}
-	}
-	if changes > 0 {
-		words = append(words, excerpt.Count(changes, "schema change"))
-	}
-	return strings.Join(words, "; ")
 }

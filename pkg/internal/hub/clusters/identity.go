@@ -26,7 +26,7 @@ type tenure struct {
 
 // tenureOf judges a cluster as the cache has it. address is its worker's, if known.
 func (r *Controller) tenureOf(ctx context.Context, cluster *v1alpha1.ManagedCluster, address string) (tenure, error) {
-	own := cluster.Status.ClusterID
+	own := cached.HeldBy(cluster)
 	if own == "" {
 		return tenure{}, nil
 	}
@@ -72,6 +72,9 @@ func (r *Controller) wakeHolders(ctx context.Context, id string) {
 	for holder := range cached.EachCluster(ctx, r.Client, cached.Holding(id)) {
 		r.queue.Now(holder.Name)
 	}
+	for assignment := range cached.EachClaim(ctx, r.Client, id) {
+		r.queue.Now(assignment.Name)
+	}
 	// This finds the name that is at the address which id may stand for.
 	if holder := r.fleet.Holder(id); holder != "" {
 		r.queue.Now(holder)
@@ -81,7 +84,7 @@ func (r *Controller) wakeHolders(ctx context.Context, id string) {
 // restoreIdentities tells the fleet which names held which clusters before this process began.
 func (r *Controller) restoreIdentities(ctx context.Context) {
 	for _, cluster := range slices.SortedFunc(cached.EachCluster(ctx, r.Client), byAge) {
-		if id := cluster.Status.ClusterID; id != "" {
+		if id := cached.HeldBy(cluster); id != "" {
 			r.fleet.Remember(cluster.Name, id)
 		}
 	}

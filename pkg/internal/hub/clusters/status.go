@@ -85,7 +85,7 @@ func connected(cluster *v1alpha1.ManagedCluster, connection fleet.Connection) me
 		Type: v1alpha1.ConditionConnected, ObservedGeneration: cluster.Generation,
 		Status: status.Holds(connection.Up()), Reason: connection.Reason, Message: connection.Message,
 	}
-	if connection.Reason == v1alpha1.ReasonShardDown {
+	if connection.Reason == v1alpha1.ReasonShardDown || connection.Reason == v1alpha1.ReasonAgentDown {
 		condition.Status = metav1.ConditionUnknown
 	}
 	if connection.Reason != "" {

@@ -165,7 +165,7 @@ func TestWhatAWorkerIsGivenAfterAnEdit(t *testing.T) {
 		duties := dutiesOf(cluster, []rollout.Set{set}, report, load)
 		status := clusterStatus(cluster, duties, report)
 		got := "keep"
-		switch work := assignments(duties, status); {
+		switch work := new(Controller).assigned(duties, status); {
 		case len(status.Sets) == 0:
 			got = "forget"
 		case len(work) == 0:

@@ -3,13 +3,11 @@
 package metrics
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
-	"github.com/crdfleet/crdfleet/pkg/internal/engine/member"
+	"github.com/crdfleet/crdfleet/pkg/internal/fleet"
 )
 
 // FetchResult is the outcome of polling a source.
@@ -83,17 +81,12 @@ func (m *Metrics) Arrivals(set string) prometheus.Observer {
 }
 
 // PassFinished records one pass.
-func (m *Metrics) PassFinished(cluster, set string, result member.Result, took time.Duration) {
-	m.syncDuration.WithLabelValues(cluster, set).Observe(took.Seconds())
+func (m *Metrics) PassFinished(cluster string, pass fleet.Pass) {
+	m.syncDuration.WithLabelValues(cluster, pass.Set).Observe(pass.Took.Seconds())
 	// The series exists before the first repair, or increase() would miss that one.
-	repairs := m.repairs.WithLabelValues(cluster, set)
-	for _, crd := range result.CRDs {
-		if crd.Wrote != "" {
-			m.writes.WithLabelValues(cluster, set, string(crd.Wrote)).Inc()
-		}
-		if crd.Repaired != "" {
-			repairs.Inc()
-		}
+	m.repairs.WithLabelValues(cluster, pass.Set).Add(float64(pass.Repairs))
+	for verb, count := range pass.Writes {
+		m.writes.WithLabelValues(cluster, pass.Set, string(verb)).Add(float64(count))
 	}
 }
 

@@ -99,7 +99,11 @@ func (r *Registrar) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 	}
 
 	before, holder := cluster.DeepCopy(), cluster.Annotations[annotationSecret]
-	if i := slices.IndexFunc(claimants, func(c claimant) bool { return c.key == holder }); i >= 0 {
+	if cluster.Spec.Agent {
+		// It has come to do without its Secret, and has to outlast it.
+		annotate(cluster, annotationSecret)
+		annotate(cluster, annotationTool)
+	} else if i := slices.IndexFunc(claimants, func(c claimant) bool { return c.key == holder }); i >= 0 {
 		if err := r.mirror(ctx, cluster, claimants[i]); err != nil {
 			return ctrl.Result{}, err
 		}

@@ -45,7 +45,9 @@ type Store struct {
 	reader    client.Reader
 	writer    client.Writer
 	namespace string
-	loads     singleflight.Group
+	// copies says that the store is on a member, where no set exists.
+	copies bool
+	loads  singleflight.Group
 
 	mu sync.Mutex
 	// loaded finds the bundles that someone still uses, so that a revision is in
@@ -56,6 +58,13 @@ type Store struct {
 // NewStore returns a Store for the hub's namespace.
 func NewStore(reader client.Reader, writer client.Writer, namespace string) *Store {
 	return &Store{reader: reader, writer: writer, namespace: namespace, loaded: map[string]weak.Pointer[manifest.Bundle]{}}
+}
+
+// NewCopies returns a Store for the copies that an agent keeps on its member.
+func NewCopies(member client.Client, namespace string) *Store {
+	s := NewStore(member, member, namespace)
+	s.copies = true
+	return s
 }
 
 // Put stores a revision unless it is there already. Whatever an interrupted or
@@ -70,7 +79,7 @@ func (s *Store) Put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.
 func (s *Store) put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.Bundle) error {
 	s.share(bundle)
 	digest := bundle.Digest()
-	_, err := s.read(ctx, set, digest)
+	_, err := s.Read(ctx, set, digest)
 	if !apierrors.IsNotFound(err) && !errors.Is(err, errDamaged) {
 		return err
 	}
@@ -83,18 +92,16 @@ func (s *Store) put(ctx context.Context, set *v1alpha1.CRDSet, bundle *manifest.
 	}
 	parts := slices.Collect(slices.Chunk(packed, partSize))
 	for i, part := range parts {
-		err := s.writer.Create(ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: s.namespace, Name: partName(set, digest, i),
-				Labels:      map[string]string{v1alpha1.LabelSet: set.Name, labelOwner: string(set.UID)},
-				Annotations: map[string]string{annotationDigest: digest, annotationFormat: formatOf(bundle), annotationParts: strconv.Itoa(len(parts))},
-				// This cleans up after a set whose finalizer was taken off by hand.
-				OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "CRDSet", Name: set.Name, UID: set.UID}},
-			},
-			Immutable:  new(true),
-			BinaryData: map[string][]byte{dataKey: part},
-		})
-		if err != nil {
+		meta := metav1.ObjectMeta{
+			Namespace: s.namespace, Name: partName(set, digest, i), Labels: map[string]string{labelOwner: string(set.UID)},
+			Annotations: map[string]string{annotationDigest: digest, annotationFormat: formatOf(bundle), annotationParts: strconv.Itoa(len(parts))},
+		}
+		if !s.copies {
+			meta.Labels[v1alpha1.LabelSet] = set.Name
+			// This cleans up after a set whose finalizer was taken off by hand.
+			meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "CRDSet", Name: set.Name, UID: set.UID}}
+		}
+		if err := s.writer.Create(ctx, &corev1.ConfigMap{ObjectMeta: meta, Immutable: new(true), BinaryData: map[string][]byte{dataKey: part}}); err != nil {
 			return err
 		}
 	}
@@ -110,7 +117,7 @@ func (s *Store) Get(ctx context.Context, set *v1alpha1.CRDSet, digest string) (*
 		return bundle, nil
 	}
 	loaded, err, _ := s.loads.Do(partName(set, digest, 0), func() (any, error) {
-		bundle, err := s.read(ctx, set, digest)
+		bundle, err := s.Read(ctx, set, digest)
 		if err != nil {
 			return nil, fmt.Errorf("reading the stored revision %s: %w", digest, err)
 		}
@@ -146,7 +153,8 @@ func (s *Store) share(bundle *manifest.Bundle) *manifest.Bundle {
 	return bundle
 }
 
-func (s *Store) read(ctx context.Context, set *v1alpha1.CRDSet, digest string) (*manifest.Bundle, error) {
+// Read is Get without the memory: it proves that the revision is stored.
+func (s *Store) Read(ctx context.Context, set *v1alpha1.CRDSet, digest string) (*manifest.Bundle, error) {
 	var packed []byte
 	for i, parts := 0, 1; i < parts; i++ {
 		part := &corev1.ConfigMap{}
