@@ -42,6 +42,15 @@ func TestChartInAnArchiveLosesNoLinkedFile(t *testing.T) {
 	content, err := new(Charts).LoadPaths(t.Context(), []string{"-"}, bytes.NewReader(packed))
 	must(t, err)
 	wantKinds(t, content, "Cat", "Dog")
+
+	server := chartrepo.New(t, "")
+	server.Publish("1.0.0", packed)
+	loads(t, helmLoader(t, server.URL, "", "{}", files{"ca.crt": server.CA}), "Cat", "Dog")
+	loads(t, renderLoader(t, "{}", files{"charts/w-1.0.0.tgz": packed}), "Cat", "Dog")
+
+	server.Publish("2.0.0", registry.TarGz(t, files{"w/Chart.yaml": []byte("{apiVersion: v2, name: w, version: 2.0.0}"), "w/crds/cats.yaml": crd("Cat")},
+		map[string]string{"w/crds/dogs.yaml": "../../../dogs.yaml"}))
+	fails(t, helmLoader(t, server.URL, "", "{}", files{"ca.crt": server.CA}), invalid, "crds/dogs.yaml leads outside")
 }
 
 func TestValuesReachAPackedSubchartHoweverTheyAreSaved(t *testing.T) {

@@ -178,7 +178,8 @@ func TestCosignKeysOfEveryKindVerify(t *testing.T) {
 	}
 }
 
-// newChartSigner has a key that gpg has made, and returns its public half.
+// newChartSigner has a key that gpg has made, and returns its public half. revoked.asc
+// in its home is that half after a revocation.
 func newChartSigner(t *testing.T) (publisher, []byte) {
 	if _, err := exec.LookPath("gpg"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("gpg is not on PATH")
@@ -194,7 +195,15 @@ func newChartSigner(t *testing.T) (publisher, []byte) {
 	}
 	gpg("--quick-generate-key", "Ada <ada@example.com>", "rsa2048")
 	writeTree(t, p.home, files{"secring.gpg": gpg("--export-secret-keys")}, nil)
-	return p, gpg("--export", "--armor")
+	public := gpg("--export", "--armor")
+	certificates, err := filepath.Glob(filepath.Join(gnupg, "openpgp-revocs.d", "*.rev"))
+	must(t, err)
+	certificate, err := os.ReadFile(certificates[0])
+	must(t, err)
+	writeTree(t, p.home, files{"ada.rev": bytes.ReplaceAll(certificate, []byte(":-----BEGIN"), []byte("-----BEGIN"))}, nil)
+	gpg("--import", "ada.rev")
+	gpg("--export", "--armor", "--output=revoked.asc")
+	return p, public
 }
 
 // packSigned leaves the chart and its provenance file in the home too.
@@ -222,6 +231,8 @@ func TestChartIsTakenOnlyWithItsOwnSignature(t *testing.T) {
 		loads(t, l, "Cat")
 		fails(t, verifiedBy(t, spec, files{"other.asc": stranger}), invalid, "not signed by a key in Secret")
 		fails(t, verifiedBy(t, spec, files{"cosign.pub": publicPEM(t)}), invalid, "no OpenPGP")
+		loads(t, verifiedBy(t, spec, files{"a.asc": stranger, "b.asc": public, "c.asc": stranger}), "Cat")
+		fails(t, verifiedBy(t, spec, files{"ada-2024.asc": public, "ada-2025.asc": p.read("revoked.asc")}), invalid, "revoked")
 
 		server.List("2.0.0", "widgets-1.0.0+b1.tgz", packed)
 		fails(t, l, invalid, `a file named "widgets-2.0.0.tgz"`)

@@ -8,9 +8,11 @@ import (
 	"regexp"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	"helm.sh/helm/v4/pkg/ignore"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/child"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 )
 
 var (
@@ -75,8 +77,8 @@ func (c *Chart) unpacked() ([]*archive.BufferedFile, error) {
 	files := c.Files
 	if c.Archive != nil {
 		var err error
-		if files, err = archive.LoadArchiveFiles(bytes.NewReader(c.Archive)); err != nil {
-			return nil, fault.Invalidf("it is damaged, or not a packed chart: %s", fault.OneLine(err))
+		if files, err = unpack(c.Archive); err != nil {
+			return nil, err
 		}
 	}
 	var all []*archive.BufferedFile
@@ -104,4 +106,26 @@ func (c *Chart) unpacked() ([]*archive.BufferedFile, error) {
 		}
 	}
 	return all, nil
+}
+
+// unpack leaves to Helm what helm package has made. What tar has made may have links, which are followed.
+func unpack(data []byte) ([]*archive.BufferedFile, error) {
+	const damaged = "it is damaged, or not a packed chart: %s"
+	if _, plain := InArchive(data); !plain {
+		ctx := context.Background() // The child is ended from outside.
+		fsys, err := tree.ReadArchive(ctx, "the archive", data)
+		if err != nil {
+			return nil, fault.Invalidf(damaged, fault.OneLine(err))
+		}
+		if t, ok := Packed(fsys); ok {
+			c := collector{Resolver: tree.NewResolver(t), rules: ignore.Empty()}
+			err := c.addFolder(ctx, t.Path, "")
+			return c.files, err
+		}
+	}
+	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
+	if err != nil {
+		return nil, fault.Invalidf(damaged, fault.OneLine(err))
+	}
+	return files, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"helm.sh/helm/v4/pkg/provenance"
 
@@ -19,7 +20,7 @@ import (
 type signers struct {
 	secret string
 	cosign cosign.Keys
-	pgp    provenance.Signatory
+	pgp    openpgp.EntityList
 	// noPGP says why there is no key for a provenance file.
 	noPGP error
 }
@@ -37,7 +38,7 @@ func (h *Source) PollSigned(ctx context.Context, keys fetch.Keys) (fetch.Offer, 
 	case len(ring.PGP) == 0:
 		by.noPGP = fault.Invalidf("there is no OpenPGP public key in Secret %s", keys.Secret)
 	default:
-		by.pgp.KeyRing = ring.PGP
+		by.pgp = ring.PGP
 	}
 	return h.poll(ctx, by)
 }
@@ -76,11 +77,26 @@ func (s *signers) checkProvenance(chart, version string, packed, signed []byte) 
 	case signed == nil:
 		return refuse("it has no provenance file")
 	}
-	switch _, err := s.pgp.Verify(packed, signed, name); {
+	switch err := s.verify(packed, signed, name); {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
 		return refuse("its provenance file was not signed by a key in Secret %s", s.secret)
 	case err != nil:
 		return refuse("its provenance file does not verify: %s", fault.Summary(err.Error()))
 	}
 	return nil
+}
+
+// verify tries each key alone. Helm would stop at the first that fits, which may be
+// an export from before its revocation.
+func (s *signers) verify(packed, signed []byte, name string) error {
+	result := pgperrors.ErrUnknownIssuer
+	for _, key := range s.pgp {
+		switch _, err := (&provenance.Signatory{KeyRing: openpgp.EntityList{key}}).Verify(packed, signed, name); {
+		case errors.Is(err, pgperrors.ErrKeyRevoked):
+			return err
+		case result != nil && !errors.Is(err, pgperrors.ErrUnknownIssuer):
+			result = err
+		}
+	}
+	return result
 }
