@@ -61,7 +61,11 @@ func (o *Outline) countSchemaChanges() {
 		}
 		return true
 	})
-	const proved = " proved harmless to the live objects; clients and manifests may have to follow."
+	proved := " proved harmless to the live objects"
+	if o.cutShort {
+		proved += " that could be read"
+	}
+	proved += "; clients and manifests may have to follow."
 	switch warnings := excerpt.Count(counted, "SchemaChange warning"); {
 	case counted == 0:
 	case !o.sawObjects:

@@ -67,7 +67,9 @@ func (c Check) Outline(in Invocation) Outline {
 		o.notes = append(o.notes, name+" is no longer in the release; clusters keep it and its objects")
 	}
 	if c.Manifests != nil {
-		o.notes = append(o.notes, c.Manifests.Notes...)
+		if o.notes = append(o.notes, c.Manifests.Notes...); len(c.Manifests.Notes) > 0 {
+			o.verdict += " Some of the manifests were not judged in full."
+		}
 	}
 
 	if len(c.Unconverted) > 0 {

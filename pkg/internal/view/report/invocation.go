@@ -73,7 +73,7 @@ func (in Invocation) words(keep func(name string) bool) (words []string) {
 	return words
 }
 
-var urlParts = regexp.MustCompile(`(?s)^([\w+]+://)([^/]*@)?([^?]*)(?:\?(.*))?$`)
+var urlParts = regexp.MustCompile(`(?s)^([\w+:]+://)([^/]*@)?([^?]*)(?:\?(.*))?$`)
 
 // withoutCredentials drops a URL's user, and all of its query but a Git ref, since
 // reports go into logs and pull requests.
@@ -83,7 +83,7 @@ func withoutCredentials(value string) string {
 		return value
 	}
 	scheme, user, rest, query := parts[1], parts[2], parts[3], parts[4]
-	if scheme != "ssh://" || strings.Contains(user, ":") {
+	if !strings.HasSuffix(scheme, "ssh://") || strings.Contains(user, ":") {
 		user = ""
 	}
 	if values, _ := url.ParseQuery(query); !values.Has("ref") {

@@ -51,8 +51,8 @@ type Outline struct {
 	// omitted says which entries and changes were left out.
 	omitted string
 
-	// sawObjects says that the findings come from clusters.
-	sawObjects bool
+	// sawObjects says that the findings come from clusters, and cutShort that not all were judged.
+	sawObjects, cutShort bool
 }
 
 func (o *Outline) setFindings(clusters []Cluster) {

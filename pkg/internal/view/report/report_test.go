@@ -192,10 +192,28 @@ func TestObjectsThatWereNotReadVouchForNoChange(t *testing.T) {
 	}
 }
 
+func TestAClusterThatWasNotJudgedVouchesForNoChange(t *testing.T) {
+	lost := report.NewCluster("us", crdsync.Result{State: v1alpha1.StateUnknown}, errors.New("no answer"))
+	got := text(report.NewPlan(report.Result{Clusters: []report.Cluster{upgrade("eu", 0), lost}}).Outline(report.Invocation{}).Abridged())
+	if !strings.Contains(got, "harmless to the live objects that could be read;") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAPassSaysThatManifestsWentUnjudged(t *testing.T) {
+	// These crowd out the note that names the chart.
+	check := report.Check{Removed: strings.Fields("a b c d e f g h i j"), Manifests: &report.Manifests{Judged: 1, Notes: []string{"shop: not judged, as the chart does not render"}}}
+	if verdict, _, _ := strings.Cut(text(check.Outline(report.Invocation{}).Abridged()), "\n"); !strings.Contains(verdict, "not judged") {
+		t.Errorf("got %q", verdict)
+	}
+}
+
 func TestOfferedCommandsHoldNoCredentials(t *testing.T) {
 	for given, want := range map[string]string{
 		"https://me:hunter2@example.com/a.git//crds?ref=v1&token=hunter2": "'https://example.com/a.git//crds?ref=v1'",
 		"https://example.com/crds.yaml?signature=hunter2":                 "https://example.com/crds.yaml",
+		"git::https://me:hunter2@example.com/a//crds":                     "git::https://example.com/a//crds",
+		"git::ssh://git@example.com/a":                                    "git::ssh://git@example.com/a",
 		"helm+https://hunter2@example.com/chart@1.0":                      "helm+https://example.com/chart@1.0",
 		"ssh://git@example.com/a.git?ref=release/1":                       "ssh://git@example.com/a.git?ref=release/1",
 	} {

@@ -72,6 +72,7 @@ func Urgency(state v1alpha1.State) int {
 // outline has all that a plan and an apply have in common.
 func (r Result) outline(in Invocation, standings []standing) Outline {
 	o := Outline{standings: standings, entries: entriesOf(r.Clusters), sawObjects: true}
+	o.cutShort = slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Failed })
 	o.setFindings(r.Clusters)
 	o.next = in.suggest(slices.Concat(o.blockers.items, o.warnings.items))
 
@@ -89,7 +90,7 @@ func (r Result) outline(in Invocation, standings []standing) Outline {
 		o.verdict += " (" + strings.Join(slices.Compact(tally), ", ") + ")"
 	}
 	// A cluster that was not judged may hide one.
-	if len(o.blockers.items) > 0 || !slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.Failed }) {
+	if len(o.blockers.items) > 0 || !o.cutShort {
 		o.verdict += " has " + o.tally()
 	}
 	o.verdict += "."
