@@ -107,6 +107,8 @@ func (r *applySetRun) vet(cmd *cobra.Command, inFile *setfile.Set) error {
 		return inFile.Fault("spec.mode", errors.New("the set only observes, so nothing is applied; plan shows what it would do"))
 	case inFile.Spec.Suspend:
 		return inFile.Fault("spec.suspend", errors.New("the set is suspended, so nothing is applied; plan shows what it would do"))
+	case inFile.Spec.Source.Verify != nil && len(r.set.crdset.standIn) == 0:
+		return inFile.Fault("spec.source.verify", errors.New("only a hub verifies signatures, so nothing is applied; verify a copy of the source yourself, and name it with --source"))
 	}
 	ctx, cancel, err := r.timeout.start(cmd.Context())
 	if err != nil {

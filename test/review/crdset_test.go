@@ -123,7 +123,7 @@ func TestAFileGivesTheDigestAndFindingsOfTheHub(t *testing.T) {
 func TestApplyTakesASetWithNoHub(t *testing.T) {
 	t.Parallel()
 	member, group, name := harness.Shared(t, 1), harness.Group(t), harness.Name(t)
-	url, _ := widgets(t, group)
+	url, v2 := widgets(t, group)
 	spec := "  clusterSelector: {}\n  source: {git: {url: '%s', ref: %s, secretRef: {name: the-hubs}}}\n" + patches
 	old := setText(name, fmt.Sprintf(spec, url, "v1"))
 	apply := func(text string, more ...string) []string {
@@ -133,6 +133,8 @@ func TestApplyTakesASetWithNoHub(t *testing.T) {
 	wantText(t, run(t, 1, apply(old+"  mode: Observe\n")...).Stderr, "set.yaml:12: ", "only observes")
 	wantText(t, run(t, 1, apply(old+"  suspend: yes\n")...).Stderr, "is suspended")
 	wantText(t, run(t, 1, apply(old+"  pinnedRevision: sha256:"+strings.Repeat("0", 64))...).Stderr, "is pinned")
+	signed := strings.Replace(old, "source: {", "source: {verify: {secretRef: {name: signers}}, ", 1)
+	wantText(t, run(t, 1, apply(signed, "--cluster-labels=region=eu")...).Stderr, "set.yaml:6: ", "only a hub verifies", "--source")
 	if stored := member.EtcdGroup(t, group); len(stored) > 0 {
 		t.Fatalf("a refused set stored %v", stored)
 	}
@@ -157,6 +159,8 @@ func TestApplyTakesASetWithNoHub(t *testing.T) {
 	wantSpec(map[string]any{"colour": "red", "paint": "red", "vat": "low"})
 	run(t, 0, apply(next, "--cluster-labels=region=eu", "--cutover")...)
 	wantSpec(map[string]any{"paint": "red", "vat": "low"})
+	signed = strings.Replace(next, "source: {", "source: {verify: {secretRef: {name: signers}}, ", 1)
+	run(t, 0, apply(signed, "--cluster-labels=region=eu", "--source", file(t, string(v2)))...)
 }
 
 func TestCheckComparesTwoSets(t *testing.T) {
