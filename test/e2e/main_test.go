@@ -101,6 +101,7 @@ func spareCluster(t *testing.T) *harness.Server {
 			must(t, cluster.Client.Patch(ctx, &set, merge(`{"metadata":{"finalizers":null}}`)))
 		}
 		must(t, cluster.Client.DeleteAllOf(ctx, &v1alpha1.ManagedCluster{}))
+		must(t, cluster.Client.DeleteAllOf(ctx, &v1alpha1.Assignment{}))
 		must(t, cluster.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(namespace)))
 	})
 	return cluster

@@ -46,15 +46,20 @@ func (w *worker) begin(ctx context.Context, a Assignment) error {
 			return err
 		}
 		w.noteApplied(a)
-		recorded, changed := w.record.Applied[a.Set.Set] == a.applied(), w.recordChanged
+		recorded, changed, silent := w.record.Applied[a.Set.Set] == a.applied(), w.recordChanged, w.waitedFor == w.recordChanged
 		w.mu.Unlock()
 		if recorded {
 			return nil
+		} else if silent {
+			return errNotRecorded // Waiting again would only hold up repairs.
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		case <-timeout:
+			w.mu.Lock()
+			w.waitedFor = changed
+			w.mu.Unlock()
 			return errNotRecorded
 		}
 	}

@@ -39,7 +39,9 @@ type worker struct {
 	record      Record
 	// recordChanged is closed, and replaced, with each record.
 	recordChanged chan struct{}
-	report        Report
+	// waitedFor is the one that a pass has last given up on.
+	waitedFor chan struct{}
+	report    Report
 }
 
 func newWorker(f *Fleet, name string, target Target, stop context.CancelFunc) *worker {

@@ -86,7 +86,8 @@ func (p *pass) memoryOf(name string) *memory {
 	return p.memories[name]
 }
 
-func (p *pass) finish(ctx context.Context) Result {
+// finish sums the pass up. unrecorded is what kept the revision from beginning, if anything did.
+func (p *pass) finish(ctx context.Context, unrecorded error) Result {
 	busy := false
 	for name, memory := range p.memories {
 		if _, working := p.working.Load(name); working {
@@ -112,7 +113,10 @@ func (p *pass) finish(ctx context.Context) Result {
 		p.results = nil // A hub keeps this for each set on each member.
 	}
 	p.mu.Unlock()
-	result.Busy = busy
+	if result.Busy = busy; unrecorded != nil {
+		result.State, result.Message = explain(unrecorded)
+		result.Err = unrecorded
+	}
 	result = p.publish(ctx, result)
 	result.RecheckAfter = p.pacer.next(result)
 	p.last = result.State

@@ -139,10 +139,7 @@ func (s *Syncer) Sync(ctx context.Context, req Request, snapshot Snapshot) Resul
 			p.execute(ctx, t, true)
 		})
 	}
-	if result := p.finish(ctx); unrecorded == nil {
-		return result
-	}
-	return s.interrupted(unrecorded)
+	return p.finish(ctx, unrecorded)
 }
 
 func (s *Syncer) interrupted(err error) Result {
