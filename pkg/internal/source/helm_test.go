@@ -13,7 +13,6 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/test/chartrepo"
 	"github.com/crdfleet/crdfleet/test/gitserver"
 	"github.com/crdfleet/crdfleet/test/registry"
@@ -192,7 +191,7 @@ func TestChartThatOnlyMentionsCRDsIsToldHowToTurnThemOn(t *testing.T) {
 func TestIndexWithTooManyValuesIsNotParsed(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write([]byte("[" + strings.Repeat("a,", tree.MaxYAMLNodes) + "]"))
+		_, _ = w.Write([]byte("[" + strings.Repeat("a,", 4_000_000) + "]"))
 	}))
 	defer server.Close()
 	fails(t, newLoader(v1alpha1.Source{Helm: &v1alpha1.HelmSource{Repository: server.URL, Chart: "widgets"}}, Env{}), invalid, "more keys and values than the limit")

@@ -117,21 +117,25 @@ func loaderOfKind(spec v1alpha1.Source, env Env) *Loader {
 
 // SecretName names the Secret that loading spec reads, or is "" if it reads none.
 func SecretName(spec v1alpha1.Source) string {
-	var ref *v1alpha1.LocalReference
+	if ref := *secretRef(spec); ref != nil {
+		return ref.Name
+	}
+	return ""
+}
+
+// secretRef returns that field of the source's kind, or a spare one if it has none.
+func secretRef(spec v1alpha1.Source) **v1alpha1.LocalReference {
 	switch {
 	case spec.Git != nil:
-		ref = spec.Git.SecretRef
+		return &spec.Git.SecretRef
 	case spec.Helm != nil:
-		ref = spec.Helm.SecretRef
+		return &spec.Helm.SecretRef
 	case spec.OCI != nil:
-		ref = spec.OCI.SecretRef
+		return &spec.OCI.SecretRef
 	case spec.HTTP != nil:
-		ref = spec.HTTP.SecretRef
+		return &spec.HTTP.SecretRef
 	}
-	if ref == nil {
-		return ""
-	}
-	return ref.Name
+	return new(*v1alpha1.LocalReference)
 }
 
 // Load polls the source once. If there is nothing new it downloads and parses

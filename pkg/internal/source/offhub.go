@@ -12,17 +12,7 @@ import (
 // WithoutSecret returns the spec less its secretRef and verify, for a command that has its user's logins.
 func (s Spec) WithoutSecret() Spec {
 	s.Source = *s.DeepCopy()
-	s.Verify = nil
-	switch {
-	case s.Git != nil:
-		s.Git.SecretRef = nil
-	case s.Helm != nil:
-		s.Helm.SecretRef = nil
-	case s.OCI != nil:
-		s.OCI.SecretRef = nil
-	case s.HTTP != nil:
-		s.HTTP.SecretRef = nil
-	}
+	s.Verify, *secretRef(s.Source) = nil, nil
 	return s
 }
 

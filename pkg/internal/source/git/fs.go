@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 )
 
 // commitFS shows a commit's tree as a file system, inflating only what is read.
@@ -31,6 +31,9 @@ var (
 	_ fs.ReadDirFS  = commitFS{}
 )
 
+// kinds lacks the modes of regular files.
+var kinds = map[filemode.FileMode]fs.FileMode{filemode.Dir: fs.ModeDir, filemode.Submodule: fs.ModeDir, filemode.Symlink: fs.ModeSymlink}
+
 func newCommitFS(pack *packfile.Packfile, root plumbing.Hash) commitFS {
 	return commitFS{pack: pack, root: root, folders: map[plumbing.Hash]map[string]object.TreeEntry{}}
 }
@@ -45,7 +48,7 @@ func (g commitFS) Open(name string) (fs.File, error) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
 	r, err := encoded.Reader()
-	return file{r, fileInfo{e, encoded.Size()}}, err
+	return tree.File{ReadCloser: r, Info: tree.NewInfo(e.Name, kinds[e.Mode], encoded.Size())}, err
 }
 
 func (g commitFS) Lstat(name string) (fs.FileInfo, error) {
@@ -136,40 +139,12 @@ func (g commitFS) children(folder object.TreeEntry) (map[string]object.TreeEntry
 
 func (g commitFS) info(e object.TreeEntry) (fs.FileInfo, error) {
 	if !e.Mode.IsFile() {
-		return fileInfo{entry: e}, nil
+		return tree.NewInfo(e.Name, kinds[e.Mode], 0), nil
 	}
 	offset, err := g.pack.FindOffset(e.Hash)
 	if err != nil {
 		return nil, err
 	}
 	size, err := g.pack.GetSizeByOffset(offset)
-	return fileInfo{e, size}, err
-}
-
-type file struct {
-	io.ReadCloser
-	info fileInfo
-}
-
-func (f file) Stat() (fs.FileInfo, error) { return f.info, nil }
-
-type fileInfo struct {
-	entry object.TreeEntry
-	size  int64
-}
-
-func (i fileInfo) Name() string     { return i.entry.Name }
-func (i fileInfo) Size() int64      { return i.size }
-func (i fileInfo) IsDir() bool      { return i.Mode().IsDir() }
-func (fileInfo) ModTime() time.Time { return time.Time{} }
-func (fileInfo) Sys() any           { return nil }
-
-func (i fileInfo) Mode() fs.FileMode {
-	switch i.entry.Mode {
-	case filemode.Dir, filemode.Submodule:
-		return fs.ModeDir | 0o555
-	case filemode.Symlink:
-		return fs.ModeSymlink | 0o444
-	}
-	return 0o444
+	return tree.NewInfo(e.Name, kinds[e.Mode], size), err
 }

@@ -37,14 +37,14 @@ func (r *Rendering) Compare(refine func(*manifest.Bundle) []*manifest.CRD) ([]Un
 		if len(other) == 0 && len(first) > 0 {
 			return nil, r.refuse(v.Cluster, "there are no valid CRDs")
 		}
-		for d := range differences(first, other) {
+		for _, d := range differences(first, other) {
 			value := Unstable{d.crd, d.path}
 			switch {
 			case slices.Contains(unstable, value):
 			case !v.Cluster.isReleases() || !value.mayBeLeftOut():
 				return nil, r.refuse(v.Cluster, d.String())
 			default:
-				if unstable = append(unstable, value); d.kind != added {
+				if unstable = append(unstable, value); !d.added {
 					leftOut = append(leftOut, value)
 				}
 			}

@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
-	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/web"
+	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 )
 
 // A chartIndex is what is kept of a repository's index.yaml. Helm's own reader
@@ -74,8 +74,9 @@ func withoutOtherCharts(index []byte, chart string) (kept []byte) {
 var errorLine = regexp.MustCompile(`line (\d+):`)
 
 func parseEntries(address *url.URL, data []byte, chart string) (entries []indexEntry, err error) {
-	if err := tree.CheckNodes(address.String(), data); err != nil {
-		return nil, err
+	const maxMillions = 4 // More would take the parser gigabytes.
+	if yamltext.EstimateNodes(string(data)) > maxMillions*1_000_000 {
+		return nil, fault.Invalidf("%s has more keys and values than the limit of %d million a file", address, maxMillions)
 	}
 	// Other charts' entries are left undecoded, so a faulty one does no harm.
 	var index struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
 
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
@@ -54,12 +55,8 @@ func (p prepared) otherClusters(crds []manifest.File) ([]cluster, error) {
 
 // mentions looks at values and other files too, since tpl makes templates of them.
 func (p prepared) mentions(word string) bool {
-	for _, file := range p.files {
-		if bytes.Contains(file.Data, []byte(word)) {
-			return true
-		}
-	}
-	return strings.Contains(fmt.Sprint(p.Values), word)
+	return strings.Contains(fmt.Sprint(p.Values), word) ||
+		slices.ContainsFunc(p.files, func(file *archive.BufferedFile) bool { return bytes.Contains(file.Data, []byte(word)) })
 }
 
 // askedAPIs returns the APIs that the templates ask about, sorted.

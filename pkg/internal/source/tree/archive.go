@@ -23,14 +23,15 @@ func isZip(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06"))
 }
 
-func isTar(data []byte) bool {
+// IsTar reports whether data begins as an archive that is not compressed.
+func IsTar(data []byte) bool {
 	const magicAt = 257
 	magic := data[min(magicAt, len(data)):]
 	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
 }
 
 // IsArchive goes by content, since download URLs often have no extension.
-func IsArchive(data []byte) bool { return isGzip(data) || isZip(data) || isTar(data) }
+func IsArchive(data []byte) bool { return isGzip(data) || isZip(data) || IsTar(data) }
 
 // ReadArchive unpacks a tar, tar.gz or zip archive into memory. Errors call it name.
 func ReadArchive(ctx context.Context, name string, data []byte) (*Memory, error) {

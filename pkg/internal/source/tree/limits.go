@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
-	"github.com/crdfleet/crdfleet/pkg/internal/yamltext"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
 )
 
@@ -16,9 +15,6 @@ const (
 
 	maxArchiveEntries = 200_000
 	maxArchivePath    = 1024 // bytes
-
-	// MaxYAMLNodes is for a file that a library parses whole.
-	MaxYAMLNodes = 4_000_000
 )
 
 // A Tally holds the files of one source to the size limits.
@@ -52,14 +48,6 @@ func (t *Tally) read(name string, r io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	return data, t.Add(name, int64(len(data)))
-}
-
-// CheckNodes refuses YAML whose keys and values would take a parser gigabytes.
-func CheckNodes(name string, data []byte) error {
-	if yamltext.EstimateNodes(string(data)) > MaxYAMLNodes {
-		return fault.Invalidf("%s has more keys and values than the limit of %d million a file", name, MaxYAMLNodes/1_000_000)
-	}
-	return nil
 }
 
 // Capped fails where io.LimitReader would cut the stream short. The error calls

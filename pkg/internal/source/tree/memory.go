@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/manifest"
@@ -26,16 +25,14 @@ type Memory struct {
 
 // A memoryNode is a file, folder or link, and its own fs.FileInfo.
 type memoryNode struct {
-	name     string
-	mode     fs.FileMode
-	size     int64
+	info
 	data     []byte // a link's target
 	children []fs.DirEntry
 }
 
 // NewMemory returns an empty Memory.
 func NewMemory() *Memory {
-	return &Memory{nodes: map[string]*memoryNode{".": {name: ".", mode: fs.ModeDir}}}
+	return &Memory{nodes: map[string]*memoryNode{".": {info: info{name: ".", kind: fs.ModeDir}}}}
 }
 
 // Add stores what content holds under name. A file past the size limit keeps only
@@ -82,7 +79,7 @@ func (m *Memory) create(name string, mode fs.FileMode) (*memoryNode, error) {
 	if m.added++; m.added > maxArchiveEntries {
 		return nil, errArchiveEntries
 	}
-	node := &memoryNode{name: path.Base(name), mode: mode}
+	node := &memoryNode{info: info{name: path.Base(name), kind: mode}}
 	m.nodes[name] = node
 	parent.children = append(parent.children, fs.FileInfoToDirEntry(node))
 	return node, nil
@@ -105,7 +102,7 @@ func (m *Memory) Open(name string) (fs.File, error) {
 	if err := new(Tally).Add(name, node.size); err != nil {
 		return nil, err
 	}
-	return memoryFile{bytes.NewReader(node.data), node}, nil
+	return File{io.NopCloser(bytes.NewReader(node.data)), node}, nil
 }
 
 // Lstat implements fs.ReadLinkFS.
@@ -135,18 +132,3 @@ func (m *Memory) ReadDir(name string) ([]fs.DirEntry, error) {
 	byName := func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) }
 	return slices.SortedFunc(slices.Values(node.children), byName), nil
 }
-
-func (n *memoryNode) Name() string      { return n.name }
-func (n *memoryNode) Size() int64       { return n.size }
-func (n *memoryNode) Mode() fs.FileMode { return n.mode | 0o555 }
-func (n *memoryNode) IsDir() bool       { return n.mode.IsDir() }
-func (*memoryNode) ModTime() time.Time  { return time.Time{} }
-func (*memoryNode) Sys() any            { return nil }
-
-type memoryFile struct {
-	io.Reader
-	node *memoryNode
-}
-
-func (f memoryFile) Stat() (fs.FileInfo, error) { return f.node, nil }
-func (memoryFile) Close() error                 { return nil }

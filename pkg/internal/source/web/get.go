@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fault"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/fetch"
+	"github.com/crdfleet/crdfleet/pkg/internal/source/tree"
 )
 
 // ParseURL accepts an http:// or https:// address.
@@ -78,9 +79,8 @@ func readBody(name string, response *http.Response) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	const tarMagic, tarMagicEnd = "ustar", 262
 	decoded := bufio.NewReader(inflater)
-	if start, err := decoded.Peek(tarMagicEnd); err == nil && bytes.HasSuffix(start, []byte(tarMagic)) && path.Ext(name) != ".tar" {
+	if start, _ := decoded.Peek(512); tree.IsTar(start) && path.Ext(name) != ".tar" {
 		return sent, nil
 	}
 	return fetch.ReadBlob(name, decoded, -1)

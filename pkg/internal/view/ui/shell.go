@@ -1,10 +1,9 @@
 package ui
 
 import (
-	"regexp"
 	"slices"
-	"strings"
-	"unicode"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 // command aims a command at the hub.
@@ -13,7 +12,7 @@ func (h Hub) command(words ...string) string {
 	if h.Kubeconfig != "" {
 		words = append(words, "--kubeconfig", h.Kubeconfig)
 	}
-	return shellLine(words)
+	return report.ShellLine(words...)
 }
 
 // memberCommand aims a command at the context that has a member's name: in the
@@ -24,24 +23,4 @@ func (h Hub) memberCommand(cluster string, words ...string) string {
 		member.Kubeconfig = h.Kubeconfig
 	}
 	return member.command(words...)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@-][\w./:@=-]*$`)
-
-// shellLine quotes words for a POSIX shell. Control characters are replaced,
-// since a terminal acts on them before the shell sees any quote.
-func shellLine(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return unicode.ReplacementChar
-		}, word)
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
