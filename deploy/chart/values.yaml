@@ -20,8 +20,12 @@ secretNamespaces: []
 # Like secretNamespaces, but it may also update Secrets there, to renew the
 # tokens that `crdfleet join` made.
 renewalNamespaces: []
-# Tools whose Secrets register clusters: argocd, cluster-api, multicluster-runtime.
+# Where to find clusters: argocd, cluster-api, cluster-profile, multicluster-runtime.
 discover: []
+# The content of --clusterprofile-provider-file. With any provider, the hub may read
+# ClusterProfiles wherever it reads Secrets. Name each one's plugin in allowExec.
+clusterProfile:
+  providers: []
 # Namespaces, besides the hub's own, whose Flux sources a set may follow.
 fluxNamespaces: []
 # Credential plugins that members' kubeconfigs may run. With any, the volume

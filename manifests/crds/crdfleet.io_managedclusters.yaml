@@ -80,6 +80,23 @@ spec:
                   Context picks a context of the kubeconfig. The default is its current
                   context, or the only one that it has.
                 type: string
+              profileRef:
+                description: |-
+                  ProfileRef names the ClusterProfile (multicluster.x-k8s.io) that has the member's
+                  address. A plugin in the hub's --clusterprofile-provider-file makes the credentials.
+                properties:
+                  name:
+                    description: Name is the ClusterProfile's name.
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: |-
+                      Namespace is the hub's own, which is the default, or one of its
+                      --secret-namespaces.
+                    type: string
+                required:
+                - name
+                type: object
               secretRef:
                 description: SecretRef names the Secret that holds the member's kubeconfig.
                 properties:
@@ -112,8 +129,9 @@ spec:
                 type: boolean
             type: object
             x-kubernetes-validations:
-            - message: set either secretRef or agent
-              rule: (has(self.agent) && self.agent) != has(self.secretRef)
+            - message: set either secretRef or agent or profileRef
+              rule: '[has(self.agent) && self.agent, has(self.secretRef), has(self.profileRef)].exists_one(given,
+                given)'
             - message: context and server go with secretRef
               rule: has(self.secretRef) || !has(self.context) && !has(self.server)
           status:

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,10 +17,11 @@ const defaultNamespace = "crdfleet-system"
 
 func newHubCommand() *cobra.Command {
 	var (
-		cluster contextFlags
-		settle  settleFlag
-		tools   []string
-		opts    hub.Options
+		cluster      contextFlags
+		settle       settleFlag
+		tools        []string
+		providerFile string
+		opts         hub.Options
 	)
 	cmd := &cobra.Command{
 		Use:   "hub",
@@ -39,6 +41,12 @@ It runs until it gets SIGTERM or SIGINT. With no kubeconfig it uses its pod's se
 			if opts.Discover, err = discovery.ParseTools(tools); err != nil {
 				return fmt.Errorf("--discover: %w", err)
 			}
+			if opts.Kubeconfig, err = opts.Kubeconfig.WithProviders(providerFile); err != nil {
+				return err
+			}
+			if slices.Contains(opts.Discover, discovery.ClusterProfile) && providerFile == "" {
+				return errors.New("--discover=cluster-profile needs --clusterprofile-provider-file, since a profile has no credentials")
+			}
 			if opts.MigrationSettle, err = settle.duration(); err != nil {
 				return err
 			}
@@ -57,8 +65,9 @@ It runs until it gets SIGTERM or SIGINT. With no kubeconfig it uses its pod's se
 	settle.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&opts.Namespace, "namespace", "n", defaultNamespace, "namespace of the hub's Secrets, ConfigMaps and lease")
-	flags.StringSliceVar(&opts.SecretNamespaces, "secret-namespaces", nil, "further namespaces whose Secrets may hold kubeconfigs")
-	flags.StringSliceVar(&tools, "discover", nil, "register the clusters in these tools' Secrets: argocd, cluster-api, multicluster-runtime")
+	flags.StringSliceVar(&opts.SecretNamespaces, "secret-namespaces", nil, "further namespaces that may hold kubeconfig Secrets and ClusterProfiles")
+	flags.StringSliceVar(&tools, "discover", nil, "register the clusters that these list: argocd, cluster-api, cluster-profile, multicluster-runtime")
+	flags.StringVar(&providerFile, "clusterprofile-provider-file", "", "JSON file that names the credential plugin for each of the ClusterProfiles' access providers")
 	flags.StringVar(&opts.SourceRoot, "source-root", "", "folder beneath which directory sources lie (default: they are refused)")
 	flags.StringVar(&opts.MetricsAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics; 0 turns it off")
 	flags.BoolVar(&opts.MetricsSecure, "metrics-secure", false, "serve /metrics over TLS, to bearer tokens that the hub's cluster allows to get it")

@@ -16,8 +16,9 @@ import (
 
 // memberFlags choose among a hub's members.
 type memberFlags struct {
-	selector string
-	secrets  kubeconfig.Secrets
+	selector     string
+	secrets      kubeconfig.Secrets
+	providerFile string
 }
 
 func (f *memberFlags) addTo(cmd *cobra.Command) {
@@ -27,19 +28,24 @@ func (f *memberFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.secrets.Further, "secret-namespaces", nil, "with a hub: further namespaces whose Secrets may hold kubeconfigs")
 	flags.StringSliceVar(&f.secrets.Policy.AllowExec, "allow-exec", nil, "with a hub: credential plugins on your PATH that members' kubeconfigs may run, by name")
 	flags.StringSliceVar(&f.secrets.Policy.AllowExecEnv, "allow-exec-env", nil, "with a hub: refused variables that those kubeconfigs may set for a plugin, as NAME=VALUE or NAME")
+	flags.StringVar(&f.providerFile, "clusterprofile-provider-file", "", "with a hub: JSON file that names your credential plugins for ClusterProfiles")
 	flags.BoolVar(&f.secrets.Policy.AllowInsecureTLS, "allow-insecure-tls", false, "with a hub: accept members' kubeconfigs that use plain HTTP or skip TLS verification")
 }
 
 func (*memberFlags) chosen(cmd *cobra.Command) bool { return cmd.Flags().Changed("selector") }
 
 func (f *memberFlags) validate(cmd *cobra.Command) error {
-	for _, name := range []string{"namespace", "secret-namespaces", "allow-exec", "allow-exec-env", "allow-insecure-tls"} {
+	for _, name := range []string{"namespace", "secret-namespaces", "allow-exec", "allow-exec-env", "allow-insecure-tls", "clusterprofile-provider-file"} {
 		if cmd.Flags().Changed(name) && firstGiven(cmd, "selector", "crdset", "from-set") == "" {
 			return fmt.Errorf("--%s is about a hub's clusters, and needs --selector", name)
 		}
 	}
 	if _, err := labels.Parse(f.selector); err != nil {
 		return fmt.Errorf("--selector: %w", err)
+	}
+	var err error
+	if f.secrets.Policy, err = f.secrets.Policy.WithProviders(f.providerFile); err != nil {
+		return err
 	}
 	return validateSecretRules(f.secrets.Namespace, f.secrets.Further, f.secrets.Policy)
 }

@@ -133,7 +133,7 @@ var chartValues = map[string]string{"--discover": "discover", "--secret-namespac
 // installed has the arguments of each cluster's last install.
 var installed sync.Map
 
-// install applies the chart with the values that flags ask for. It returns the
+// install applies the chart with the values that flags ask for, --values=FILE among them. It returns the
 // Deployment's flags, followed by those that the chart has no value for.
 func install(t *testing.T, cluster *harness.Server, flags ...string) []string {
 	t.Helper()
@@ -141,6 +141,10 @@ func install(t *testing.T, cluster *harness.Server, flags ...string) []string {
 	name, others := "crdfleet-hub", slices.Clone(hubFlags)
 	for i := 0; i < len(flags); i++ {
 		option, value, joined := strings.Cut(flags[i], "=")
+		if option == "--values" {
+			command = append(command, flags[i])
+			continue
+		}
 		if chartValues[option] == "" {
 			others = append(others, flags[i])
 			continue

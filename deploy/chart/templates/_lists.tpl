@@ -40,6 +40,11 @@ refuses a list that has a key twice.
   mountPath: /plugins
   readOnly: true
 {{- end }}
+{{- if .Values.clusterProfile.providers }}
+- name: clusterprofile
+  mountPath: /etc/crdfleet/clusterprofile
+  readOnly: true
+{{- end }}
 {{- if .Values.metrics.certSecret }}
 - name: metrics-certificate
   mountPath: /etc/crdfleet/metrics
@@ -53,6 +58,14 @@ refuses a list that has a key twice.
 {{- if .Values.allowExec }}
 - name: plugins
   emptyDir: {}
+{{- end }}
+{{- if .Values.clusterProfile.providers }}
+- name: clusterprofile
+  downwardAPI:
+    items:
+      - path: providers.json
+        fieldRef:
+          fieldPath: metadata.annotations['crdfleet.io/clusterprofile-providers']
 {{- end }}
 {{- with .Values.metrics.certSecret }}
 - name: metrics-certificate

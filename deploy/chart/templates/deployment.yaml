@@ -1,6 +1,14 @@
 {{- if and .Values.metrics.certSecret (not .Values.metrics.secure) }}
 {{- fail "metrics.certSecret needs metrics.secure" }}
 {{- end }}
+{{- if and (has "cluster-profile" .Values.discover) (not .Values.clusterProfile.providers) }}
+{{- fail "discover: cluster-profile needs clusterProfile.providers" }}
+{{- end }}
+{{- /* The providers file is mounted from an annotation, so that a change to it replaces the pods. */}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if .Values.clusterProfile.providers }}
+{{- $_ := set $annotations "crdfleet.io/clusterprofile-providers" (toJson .Values.clusterProfile) }}
+{{- end }}
 {{- range $shard := prepend .Values.shards "" }}
 {{- $name := list "crdfleet-hub" $shard | compact | join "-" }}
 {{- $selector := printf "%s\ncrdfleet.io/deployment: %s" (include "crdfleet.selector" $) $name }}
@@ -23,7 +31,7 @@ spec:
     metadata:
       labels:
         {{- merge (fromYaml $selector) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -68,6 +76,9 @@ spec:
             {{- end }}
             {{- with .Values.discover }}
             - --discover={{ join "," . }}
+            {{- end }}
+            {{- if .Values.clusterProfile.providers }}
+            - --clusterprofile-provider-file=/etc/crdfleet/clusterprofile/providers.json
             {{- end }}
             {{- with .Values.allowExec }}
             - {{ printf "--allow-exec=%s" (join "," .) | quote }}

@@ -57,6 +57,11 @@
   resources: [secrets]
   verbs: [get, list, watch{{ if $renews }}, update{{ end }}]
 {{- include "crdfleet.rules.events" . }}
+{{- if .root.Values.clusterProfile.providers }}
+- apiGroups: [multicluster.x-k8s.io]
+  resources: [clusterprofiles]
+  verbs: [get, list, watch]
+{{- end }}
 {{- if has "cluster-api" .root.Values.discover }}
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]

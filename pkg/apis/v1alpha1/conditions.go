@@ -54,6 +54,7 @@ const (
 	ReasonConnected           = "Connected"
 	ReasonConnecting          = "Connecting"
 	ReasonSecretUnavailable   = "SecretUnavailable"
+	ReasonProfileUnavailable  = "ProfileUnavailable"
 	ReasonInvalidKubeconfig   = "InvalidKubeconfig"
 	ReasonUnsafeKubeconfig    = "UnsafeKubeconfig"
 	ReasonUnauthorized        = "Unauthorized"

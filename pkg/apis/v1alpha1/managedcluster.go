@@ -36,7 +36,7 @@ type ManagedClusterList struct {
 
 // ManagedClusterSpec says how to reach a member.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.agent) && self.agent) != has(self.secretRef)",message="set either secretRef or agent"
+// +kubebuilder:validation:XValidation:rule="[has(self.agent) && self.agent, has(self.secretRef), has(self.profileRef)].exists_one(given, given)",message="set either secretRef or agent or profileRef"
 // +kubebuilder:validation:XValidation:rule="has(self.secretRef) || !has(self.context) && !has(self.server)",message="context and server go with secretRef"
 type ManagedClusterSpec struct {
 	// Agent says that the member's worker runs there, and dials the hub. Such a member
@@ -46,6 +46,10 @@ type ManagedClusterSpec struct {
 	// SecretRef names the Secret that holds the member's kubeconfig.
 	// +optional
 	SecretRef KubeconfigReference `json:"secretRef,omitzero"`
+	// ProfileRef names the ClusterProfile (multicluster.x-k8s.io) that has the member's
+	// address. A plugin in the hub's --clusterprofile-provider-file makes the credentials.
+	// +optional
+	ProfileRef ProfileReference `json:"profileRef,omitzero"`
 	// Context picks a context of the kubeconfig. The default is its current
 	// context, or the only one that it has.
 	// +optional
@@ -73,6 +77,17 @@ type KubeconfigReference struct {
 	// value.yaml and config, or the only key there is.
 	// +optional
 	Key string `json:"key,omitempty"`
+}
+
+// ProfileReference points to a ClusterProfile.
+type ProfileReference struct {
+	// Namespace is the hub's own, which is the default, or one of its
+	// --secret-namespaces.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the ClusterProfile's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
 }
 
 // ManagedClusterStatus is what the member's worker last saw.

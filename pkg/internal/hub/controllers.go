@@ -34,14 +34,18 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 	if err != nil {
 		return err
 	}
+	secrets, err := kubeconfigSecrets(mgr, opts)
+	if err != nil {
+		return err
+	}
 	var (
 		api       = client.WithFieldOwner(mgr.GetClient(), stamp.FieldManager)
 		live      = mgr.GetAPIReader()
 		recorder  = mgr.GetEventRecorder("crdfleet")
 		meters    = metrics.New(ctrlmetrics.Registry, opts.Shard)
 		revisions = revision.NewStore(live, api, opts.Namespace)
-		secrets   = kubeconfigSecrets(live, opts)
 		watch     = &secretWatch{metadata: meta, namespaces: secrets.Namespaces()}
+		profiles  = &profileWatch{config: mgr.GetConfig(), namespaces: secrets.Namespaces()}
 	)
 	members := &clusters.Controller{
 		Client: api, Recorder: recorder, Secrets: secrets, Revisions: revisions, Metrics: meters,
@@ -54,7 +58,9 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 		},
 	}
 	watch.changed = append(watch.changed, members.SecretChanged)
-	watch.missed = append(watch.missed, members.SecretsMissed)
+	watch.missed = append(watch.missed, members.Missed)
+	profiles.changed = append(profiles.changed, members.ProfileChanged)
+	profiles.missed = append(profiles.missed, members.Missed)
 
 	if opts.Shard == "" {
 		registrar := &registry.Registrar{Client: api, Metadata: meta, Recorder: recorder, Secrets: secrets, Discover: opts.Discover}
@@ -67,8 +73,14 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 
 		watch.listed = append(watch.listed, registrar.SecretSeen, renewer.SecretSeen)
 		watch.changed = append(watch.changed, registrar.SecretSeen, renewer.SecretSeen, poller.SecretChanged)
-		watch.missed = append(watch.missed, registrar.SecretsMissed)
+		watch.missed = append(watch.missed, registrar.Missed)
+		profiles.listed = append(profiles.listed, registrar.ProfileSeen)
+		profiles.changed = append(profiles.changed, registrar.ProfileSeen)
+		profiles.missed = append(profiles.missed, registrar.Missed)
 		err = errors.Join(registrar.SetUp(mgr), renewer.SetUp(mgr), poller.SetUp(ctx, mgr), summaries.SetUp(mgr), setUpReceiver(mgr, api, opts))
+	}
+	if opts.Kubeconfig.HasProviders() {
+		err = errors.Join(err, mgr.Add(profiles))
 	}
 	return errors.Join(err,
 		cached.Index(ctx, mgr.GetFieldIndexer(), secrets),
@@ -78,12 +90,13 @@ func setUpControllers(ctx context.Context, mgr ctrl.Manager, opts Options) error
 	)
 }
 
-func kubeconfigSecrets(live client.Reader, opts Options) kubeconfig.Secrets {
+func kubeconfigSecrets(mgr ctrl.Manager, opts Options) (kubeconfig.Secrets, error) {
+	getProfile, err := kubeconfig.ProfileGetter(mgr.GetConfig())
 	return kubeconfig.Secrets{
-		Namespace: opts.Namespace, Further: opts.SecretNamespaces, Policy: opts.Kubeconfig,
+		Namespace: opts.Namespace, Further: opts.SecretNamespaces, Policy: opts.Kubeconfig, GetProfile: getProfile,
 		Get: func(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
 			secret := &corev1.Secret{}
-			return secret, live.Get(ctx, key, secret)
+			return secret, mgr.GetAPIReader().Get(ctx, key, secret)
 		},
-	}
+	}, err
 }

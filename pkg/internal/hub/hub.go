@@ -1,7 +1,7 @@
 // Package hub connects the hub's API to the fleet. These controllers share the
 // work, and each object's status has one writer:
 //
-//	registry  labelled or discovered Secret → the name that it claims → ManagedCluster;
+//	registry  labelled or discovered Secret, ClusterProfile → the name that it claims → ManagedCluster;
 //	          Secret made by join → a fresh token in it
 //	sources   CRDSet → the content of its source
 //	sets      that content, ManagedCluster.status → revision, rollout, CRDSet.status, finalizer
@@ -28,9 +28,9 @@ import (
 type Options struct {
 	// Namespace holds the hub's Lease, and the Secrets and ConfigMaps of sources.
 	Namespace string
-	// SecretNamespaces may hold kubeconfig Secrets, besides Namespace.
+	// SecretNamespaces may hold kubeconfig Secrets and ClusterProfiles, besides Namespace.
 	SecretNamespaces []string
-	// Discover names the tools whose Secrets register clusters as they are.
+	// Discover names the tools whose clusters are registered as they are.
 	Discover []discovery.Tool
 	// Shard picks the clusters that this process works on. The default shard, "",
 	// also registers clusters, polls sources and runs rollouts.

@@ -18,8 +18,12 @@ import (
 type secretWatch struct {
 	metadata   metadata.Interface
 	namespaces []string
+	listeners
+}
 
-	// listed hears of each Secret in a list, and changed of each change or deletion after that.
+// listeners are those whom a watch tells.
+type listeners struct {
+	// listed hears of each object in a list, and changed of each change or deletion after that.
 	listed, changed []func(context.Context, *metav1.ObjectMeta)
 	// missed hears that a list is complete, and that changes before it went unseen.
 	missed []func(ctx context.Context, namespace string)

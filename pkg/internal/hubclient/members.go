@@ -26,6 +26,9 @@ func (c *Client) Members(ctx context.Context, selector string, secrets kubeconfi
 		return nil, err
 	}
 	secrets.Get = c.secret
+	if secrets.GetProfile, err = kubeconfig.ProfileGetter(c.cfg); err != nil {
+		return nil, err
+	}
 	var targets []contexts.Target
 	for _, cluster := range clusters {
 		connected := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionConnected)

@@ -1,5 +1,5 @@
-// Package discovery decides which Secrets stand for a cluster, and under what
-// name and labels. It knows crdfleet's own label and the marks of other tools.
+// Package discovery decides which Secrets and ClusterProfiles stand for a cluster, and
+// under what name and labels. It knows crdfleet's own label and the marks of other tools.
 package discovery
 
 import (
@@ -15,16 +15,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
 )
 
-// Tool is a program that keeps clusters' credentials in Secrets.
+// Tool is a program that keeps a list of clusters, in Secrets or in ClusterProfiles.
 type Tool string
 
-// The tools whose Secrets are understood.
+// The tools that are understood.
 const (
 	ArgoCD              Tool = "argocd"
 	ClusterAPI          Tool = "cluster-api"
 	MulticlusterRuntime Tool = "multicluster-runtime"
+	// ClusterProfile stands for every tool that publishes ClusterProfiles.
+	ClusterProfile Tool = "cluster-profile"
 )
 
 const (
@@ -34,7 +37,7 @@ const (
 )
 
 var (
-	knownTools = []Tool{ArgoCD, ClusterAPI, MulticlusterRuntime}
+	knownTools = []Tool{ArgoCD, ClusterAPI, ClusterProfile, MulticlusterRuntime}
 
 	// trackingLabels tell Argo CD and kubectl which objects they made. Either
 	// would prune a ManagedCluster that had one.
@@ -48,14 +51,14 @@ func ParseTools(names []string) ([]Tool, error) {
 	var tools []Tool
 	for _, name := range names {
 		if !slices.Contains(knownTools, Tool(name)) {
-			return nil, fmt.Errorf("%q is not one of %s, %s and %s", name, ArgoCD, ClusterAPI, MulticlusterRuntime)
+			return nil, fmt.Errorf("%q is not one of %s, %s, %s and %s", name, ArgoCD, ClusterAPI, ClusterProfile, MulticlusterRuntime)
 		}
 		tools = append(tools, Tool(name))
 	}
 	return tools, nil
 }
 
-// Claim is a Secret's bid for the name of a ManagedCluster.
+// Claim is an object's bid for the name of a ManagedCluster.
 type Claim struct {
 	// Name is a valid object name.
 	Name string
@@ -69,9 +72,22 @@ func MayClaim(secret *metav1.ObjectMeta, tools []Tool) bool {
 	return marked
 }
 
-// ClaimOf returns a Secret's claim, if it has crdfleet's label or is a cluster
-// of one of the tools.
-func ClaimOf(secret *corev1.Secret, tools []Tool) (Claim, bool) {
+// ClaimOf returns an object's claim, if it is a Secret with crdfleet's label or a
+// cluster of one of the tools.
+func ClaimOf(object kubeconfig.Object, tools []Tool) (Claim, bool) {
+	switch object := object.(type) {
+	case *corev1.Secret:
+		return claimOfSecret(object, tools)
+	case *kubeconfig.Profile:
+		// Its displayName is neither unique nor fixed.
+		if slices.Contains(tools, ClusterProfile) {
+			return Claim{Name: object.GetName(), Tool: ClusterProfile}, true
+		}
+	}
+	return Claim{}, false
+}
+
+func claimOfSecret(secret *corev1.Secret, tools []Tool) (Claim, bool) {
 	tool, marked := markedBy(&secret.ObjectMeta, tools)
 	switch {
 	case !marked:

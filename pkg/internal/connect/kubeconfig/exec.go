@@ -48,14 +48,22 @@ func (p Policy) checkExec(plugin *clientcmdapi.ExecConfig) error {
 		return &UnsafeError{Key: "exec", Flag: flagAllowExec, reason: "it would run a program on the hub that is not on the allowed list"}
 	}
 	for i, variable := range plugin.Env {
-		key, name := fmt.Sprintf("exec.env[%d]", i), variable.Name
-		if !variableName.MatchString(name) {
-			return &UnsafeError{Key: key, reason: "a variable's name has only letters, digits and underscores"}
+		if err := p.checkVariable(fmt.Sprintf("exec.env[%d]", i), variable); err != nil {
+			return err
 		}
-		if steeringVariable.MatchString(name) && !slices.Contains(p.AllowExecEnv, name) && !slices.Contains(p.AllowExecEnv, name+"="+variable.Value) {
-			return &UnsafeError{Key: key, Flag: flagAllowExecEnv,
-				reason: fmt.Sprintf("%.64s could change what the plugin runs, reads or contacts, and is not allowed with that value", name)}
-		}
+	}
+	return nil
+}
+
+// checkVariable judges a variable that is set for a plugin under key.
+func (p Policy) checkVariable(key string, variable clientcmdapi.ExecEnvVar) error {
+	name := variable.Name
+	if !variableName.MatchString(name) {
+		return &UnsafeError{Key: key, reason: "a variable's name has only letters, digits and underscores"}
+	}
+	if steeringVariable.MatchString(name) && !slices.Contains(p.AllowExecEnv, name) && !slices.Contains(p.AllowExecEnv, name+"="+variable.Value) {
+		return &UnsafeError{Key: key, Flag: flagAllowExecEnv,
+			reason: fmt.Sprintf("%.64s could change what the plugin runs, reads or contacts, and is not allowed with that value", name)}
 	}
 	return nil
 }

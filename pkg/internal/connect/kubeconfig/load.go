@@ -1,5 +1,5 @@
-// Package kubeconfig turns the untrusted kubeconfig in a Secret into a client
-// configuration.
+// Package kubeconfig turns the untrusted kubeconfig in a Secret, or a
+// ClusterProfile, into a client configuration.
 //
 // Whoever writes such a Secret must not gain the hub's files, programs or
 // identity. So the configuration is assembled here, field by field, and not by
@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,6 +70,12 @@ func Load(secret *corev1.Secret, spec v1alpha1.ManagedClusterSpec, policy Policy
 	if err := checkHost(key, address, own, cluster, allowed); err != nil {
 		return Access{}, err
 	}
+	return accessTo(address, cluster, user, allowed, secret.Annotations[v1alpha1.AnnotationHosts])
+}
+
+// accessTo ends the loading of all that has passed the policy. allowed are the hosts
+// that redirects may lead to, and listed is how they were written.
+func accessTo(address *url.URL, cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, allowed hosts.List, listed string) (Access, error) {
 	cfg, err := assemble(address, cluster, user)
 	if err != nil {
 		return Access{}, err
@@ -77,7 +84,7 @@ func Load(secret *corev1.Secret, spec v1alpha1.ManagedClusterSpec, policy Policy
 
 	tokenless := *user
 	tokenless.Token = ""
-	described, err := json.Marshal([]any{cfg.Host, cluster, tokenless, cfg.BearerToken != "", secret.Annotations[v1alpha1.AnnotationHosts]})
+	described, err := json.Marshal([]any{cfg.Host, cluster, tokenless, cfg.BearerToken != "", listed})
 	if err != nil {
 		return Access{}, errors.New("the kubeconfig has a malformed extension")
 	}

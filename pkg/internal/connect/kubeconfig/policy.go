@@ -24,6 +24,9 @@ type Policy struct {
 	AllowExecEnv []string
 	// AllowInsecureTLS permits insecure-skip-tls-verify and plain HTTP.
 	AllowInsecureTLS bool
+
+	// providers make the credentials for ClusterProfiles. [Policy.WithProviders] sets them.
+	providers []provider
 }
 
 // Validate refuses an exception that could never apply.

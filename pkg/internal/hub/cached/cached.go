@@ -7,7 +7,6 @@ import (
 	"errors"
 	"iter"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +16,7 @@ import (
 )
 
 const (
-	indexSecret    = "secret"
+	indexRef       = "ref"
 	indexClusterID = "clusterID"
 )
 
@@ -62,7 +61,7 @@ func each[T any](ctx context.Context, items []T, err error) iter.Seq[*T] {
 	}
 }
 
-// Index prepares the cache for UsingSecret, Holding and EachClaim.
+// Index prepares the cache for Using, Holding and EachClaim.
 func Index(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Secrets) error {
 	by := func(index string, key func(*v1alpha1.ManagedCluster) string) error {
 		return cache.IndexField(ctx, &v1alpha1.ManagedCluster{}, index, func(obj client.Object) []string {
@@ -70,7 +69,7 @@ func Index(ctx context.Context, cache client.FieldIndexer, secrets kubeconfig.Se
 		})
 	}
 	return errors.Join(
-		by(indexSecret, func(c *v1alpha1.ManagedCluster) string { return secrets.Key(c.Spec).String() }),
+		by(indexRef, func(c *v1alpha1.ManagedCluster) string { return secrets.Key(c.Spec).String() }),
 		by(indexClusterID, HeldBy),
 		cache.IndexField(ctx, &v1alpha1.Assignment{}, indexClusterID, func(obj client.Object) []string {
 			return []string{wire.Read(obj.(*v1alpha1.Assignment)).Connection.ClusterID}
@@ -97,7 +96,7 @@ func EachClaim(ctx context.Context, cache client.Reader, id string) iter.Seq[*v1
 // Holding selects the clusters that hold that ID.
 func Holding(id string) client.ListOption { return client.MatchingFields{indexClusterID: id} }
 
-// UsingSecret selects the clusters whose kubeconfig is in that Secret.
-func UsingSecret(secret *metav1.ObjectMeta) client.ListOption {
-	return client.MatchingFields{indexSecret: secret.Namespace + "/" + secret.Name}
+// Using selects the clusters that are reached by that Secret or profile.
+func Using(ref kubeconfig.Ref) client.ListOption {
+	return client.MatchingFields{indexRef: ref.String()}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
@@ -17,7 +18,7 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/internal/hub/status"
 )
 
-// credentials remembers for which spec each cluster's Secret was last read, so
+// credentials remembers for which spec each cluster's Secret or profile was last read, so
 // that it is read again only when one of the two changes.
 type credentials struct {
 	mu   sync.Mutex
@@ -57,7 +58,7 @@ func (r *Controller) connect(ctx context.Context, cluster *v1alpha1.ManagedClust
 		if _, running := r.fleet.Report(cluster.Name); running {
 			return err
 		}
-		target = refuse(v1alpha1.ReasonSecretUnavailable, err)
+		target = refuse(r.Secrets.Key(cluster.Spec).Unavailable(), err)
 	}
 	if target.Config == nil {
 		r.Metrics.CredentialsRead(cluster.Name, metrics.Credentials{})
@@ -67,7 +68,7 @@ func (r *Controller) connect(ctx context.Context, cluster *v1alpha1.ManagedClust
 }
 
 func (r *Controller) target(ctx context.Context, cluster *v1alpha1.ManagedCluster) (fleet.Target, error) {
-	access, secret, err := r.Secrets.Access(ctx, cluster.Spec)
+	access, object, err := r.Secrets.Access(ctx, cluster.Spec)
 	if refusal, ok := errors.AsType[*kubeconfig.Refusal](err); ok {
 		return refuse(refusal.Reason, err), nil
 	} else if err != nil {
@@ -75,7 +76,9 @@ func (r *Controller) target(ctx context.Context, cluster *v1alpha1.ManagedCluste
 	}
 	var life metrics.Credentials
 	life.Expiry, _ = kubeconfig.Expiry(access.Config)
-	life.RenewalDue, _ = join.RenewalDue(&secret.ObjectMeta)
+	if secret, ok := object.(*corev1.Secret); ok {
+		life.RenewalDue, _ = join.RenewalDue(&secret.ObjectMeta)
+	}
 	r.Metrics.CredentialsRead(cluster.Name, life)
 	return fleet.Target{Config: access.Config, Fingerprint: access.Fingerprint}, nil
 }
@@ -86,13 +89,22 @@ func refuse(reason string, err error) fleet.Target {
 
 // SecretChanged has the clusters that use a Secret read it again.
 func (r *Controller) SecretChanged(ctx context.Context, secret *metav1.ObjectMeta) {
-	for cluster := range cached.EachCluster(ctx, r.Client, cached.UsingSecret(secret)) {
+	r.rereadUsers(ctx, kubeconfig.KindSecret.Ref(secret))
+}
+
+// ProfileChanged has the clusters that use a ClusterProfile read it again.
+func (r *Controller) ProfileChanged(ctx context.Context, profile *metav1.ObjectMeta) {
+	r.rereadUsers(ctx, kubeconfig.KindProfile.Ref(profile))
+}
+
+func (r *Controller) rereadUsers(ctx context.Context, ref kubeconfig.Ref) {
+	for cluster := range cached.EachCluster(ctx, r.Client, cached.Using(ref)) {
 		r.reread(cluster.Name)
 	}
 }
 
-// SecretsMissed is told that any Secret of a namespace may have changed unseen.
-func (r *Controller) SecretsMissed(ctx context.Context, namespace string) {
+// Missed is told that any Secret or profile of a namespace may have changed unseen.
+func (r *Controller) Missed(ctx context.Context, namespace string) {
 	for cluster := range cached.EachCluster(ctx, r.Client) {
 		if r.Secrets.Key(cluster.Spec).Namespace == namespace {
 			r.reread(cluster.Name)

@@ -40,7 +40,7 @@ func (r *Registrar) clusterAPILabels(ctx context.Context, cluster *v1alpha1.Mana
 	if from.tool != discovery.ClusterAPI {
 		return labels, nil
 	}
-	objects, err := r.clusterAPIObjects(from.secret.Namespace)
+	objects, err := r.clusterAPIObjects(from.ref.Namespace)
 	if err == nil {
 		var object *metav1.PartialObjectMetadata
 		if object, err = objects.Get(ctx, cluster.Name, metav1.GetOptions{}); err == nil {
@@ -48,7 +48,7 @@ func (r *Registrar) clusterAPILabels(ctx context.Context, cluster *v1alpha1.Mana
 		}
 	}
 	if !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("reading the labels of Cluster %s/%s: %w", from.secret.Namespace, cluster.Name, err)
+		return nil, fmt.Errorf("reading the labels of Cluster %s/%s: %w", from.ref.Namespace, cluster.Name, err)
 	}
 	for _, key := range listedIn(cluster, annotationClusterLabels) {
 		if value, ok := cluster.Labels[key]; ok {

@@ -1,5 +1,5 @@
-// Package registry turns Secrets into ManagedClusters, and renews the tokens in
-// those that join made.
+// Package registry turns Secrets and ClusterProfiles into ManagedClusters, and renews
+// the tokens in the Secrets that join made.
 package registry
 
 import (
@@ -29,38 +29,38 @@ import (
 )
 
 const (
-	// annotationSecret marks a ManagedCluster that a Secret registered, and names
-	// that Secret. A cluster-scoped object cannot have a namespaced owner.
-	annotationSecret = "crdfleet.io/secret"
-	// annotationTool names the tool that the Secret belongs to, if any.
+	// annotationHolder marks a ManagedCluster that a claimant registered, and names
+	// that claimant. A cluster-scoped object cannot have a namespaced owner.
+	annotationHolder = "crdfleet.io/secret"
+	// annotationTool names the tool that the claimant belongs to, if any.
 	annotationTool = "crdfleet.io/discovered-from"
-	// annotationLabels lists the labels that came from the Secret, so that they
+	// annotationLabels lists the labels that came from the claimant, so that they
 	// can go with it while labels added by hand stay.
 	annotationLabels = "crdfleet.io/secret-labels"
-	// annotationRivals lists the other Secrets that claim the cluster's name.
+	// annotationRivals lists the other objects that claim the cluster's name.
 	annotationRivals = "crdfleet.io/also-claimed-by"
 
 	maxRivals = 20
 )
 
-// Registrar keeps a ManagedCluster for each Secret that claims a name.
+// Registrar keeps a ManagedCluster for each Secret or ClusterProfile that claims a name.
 type Registrar struct {
 	Client   client.Client
 	Metadata metadata.Interface
 	Recorder events.EventRecorder
 	Secrets  kubeconfig.Secrets
-	// Discover names the tools whose Secrets register clusters as they are.
+	// Discover names the tools whose clusters are registered as they are.
 	Discover []discovery.Tool
 
 	claims claimIndex
-	// queue takes clusters' names, and claimQueue Secrets' namespace/name.
+	// queue takes clusters' names, and claimQueue claimants' keys.
 	queue, claimQueue queue.Trigger
 }
 
-// A claimant is a Secret that claims the name in hand.
+// A claimant is an object that claims the name in hand.
 type claimant struct {
-	key    string
-	secret *corev1.Secret
+	ref    kubeconfig.Ref
+	object kubeconfig.Object
 	tool   discovery.Tool
 }
 
@@ -98,17 +98,17 @@ func (r *Registrar) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 		return queue.AfterWrite(ctrl.Result{}, r.register(ctx, cluster, claimants))
 	}
 
-	before, holder := cluster.DeepCopy(), cluster.Annotations[annotationSecret]
+	before, holder := cluster.DeepCopy(), kubeconfig.ParseRef(cluster.Annotations[annotationHolder])
 	if cluster.Spec.Agent {
 		// It has come to do without its Secret, and has to outlast it.
-		annotate(cluster, annotationSecret)
+		annotate(cluster, annotationHolder)
 		annotate(cluster, annotationTool)
-	} else if i := slices.IndexFunc(claimants, func(c claimant) bool { return c.key == holder }); i >= 0 {
+	} else if i := slices.IndexFunc(claimants, func(c claimant) bool { return c.ref == holder }); i >= 0 {
 		if err := r.mirror(ctx, cluster, claimants[i]); err != nil {
 			return ctrl.Result{}, err
 		}
 	} else if r.mayRead(holder) {
-		// The server has said that the Secret is gone or claims the name no more.
+		// The server has said that the holder is gone or claims the name no more.
 		// The member itself is left as it is.
 		ctrl.LoggerFrom(ctx).Info("Deregistering the cluster")
 		return queue.AfterWrite(ctrl.Result{}, r.Client.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}))
@@ -116,44 +116,36 @@ func (r *Registrar) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 	return queue.AfterWrite(ctrl.Result{}, r.update(ctx, before, cluster, claimants))
 }
 
-// mayRead reports whether key is a namespace/name where the hub reads Secrets.
-func (r *Registrar) mayRead(key string) bool {
-	secret := parseKey(key)
-	return secret.Name != "" && slices.Contains(r.Secrets.Namespaces(), secret.Namespace)
+// mayRead reports whether ref names something in a namespace that the hub reads.
+func (r *Registrar) mayRead(ref kubeconfig.Ref) bool {
+	return ref.Name != "" && slices.Contains(r.Secrets.Namespaces(), ref.Namespace)
 }
 
-func parseKey(key string) client.ObjectKey {
-	namespace, name, _ := strings.Cut(key, "/")
-	return client.ObjectKey{Namespace: namespace, Name: name}
-}
-
-// claimants returns the Secrets that claim a cluster's name. It asks the server,
+// claimants returns the objects that claim a cluster's name. It asks the server,
 // and fails on any doubt, since their absence deletes a ManagedCluster.
 func (r *Registrar) claimants(ctx context.Context, cluster *v1alpha1.ManagedCluster) ([]claimant, error) {
-	// After a restart, or while Secrets cannot be listed, the cluster knows more than the index.
-	holder := cluster.Annotations[annotationSecret]
-	keys := append(r.claims.secrets(func(name string) bool { return name == cluster.Name }), holder)
+	// After a restart, or while nothing can be listed, the cluster knows more than the index.
+	holder := cluster.Annotations[annotationHolder]
+	keys := append(r.claims.keys(func(name string) bool { return name == cluster.Name }), holder)
 	keys = append(keys, listedIn(cluster, annotationRivals)...)
 	slices.Sort(keys)
 
 	var claimants []claimant
 	for _, key := range slices.Compact(keys) {
-		if !r.mayRead(key) {
+		ref, tools, read := kubeconfig.ParseRef(key), r.Discover, r.readBidder
+		if !r.mayRead(ref) {
 			continue
 		}
-		secret, err := r.Secrets.Read(ctx, parseKey(key))
-		if err != nil {
-			return nil, err
-		} else if secret == nil {
-			continue
-		}
-		tools := r.Discover
 		if key == holder {
 			// Dropping a tool from --discover must not empty the fleet.
-			tools = append(slices.Clone(tools), discovery.Tool(cluster.Annotations[annotationTool]))
+			tools, read = append(slices.Clone(tools), discovery.Tool(cluster.Annotations[annotationTool])), r.Secrets.Read
 		}
-		if claim, ok := discovery.ClaimOf(secret, tools); ok && claim.Name == cluster.Name {
-			claimants = append(claimants, claimant{key: key, secret: secret, tool: claim.Tool})
+		object, err := read(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if claim, ok := discovery.ClaimOf(object, tools); ok && claim.Name == cluster.Name {
+			claimants = append(claimants, claimant{ref: ref, object: object, tool: claim.Tool})
 		}
 	}
 	return claimants, nil
@@ -164,7 +156,7 @@ func (r *Registrar) register(ctx context.Context, cluster *v1alpha1.ManagedClust
 		return nil
 	}
 	oldest := slices.MinFunc(claimants, func(a, b claimant) int {
-		return a.secret.CreationTimestamp.Compare(b.secret.CreationTimestamp.Time)
+		return a.object.GetCreationTimestamp().Compare(b.object.GetCreationTimestamp().Time)
 	})
 	if err := r.mirror(ctx, cluster, oldest); err != nil {
 		return err
@@ -172,14 +164,14 @@ func (r *Registrar) register(ctx context.Context, cluster *v1alpha1.ManagedClust
 	return r.Client.Create(ctx, cluster)
 }
 
-// update writes what has changed in cluster, and reports the Secrets that claim its name in vain.
+// update writes what has changed in cluster, and reports the objects that claim its name in vain.
 func (r *Registrar) update(ctx context.Context, before, cluster *v1alpha1.ManagedCluster, claimants []claimant) error {
-	used := r.Secrets.Key(cluster.Spec).String()
-	rivals := slices.DeleteFunc(claimants, func(c claimant) bool { return c.key == used })
+	used := r.Secrets.Key(cluster.Spec)
+	rivals := slices.DeleteFunc(claimants, func(c claimant) bool { return c.ref == used })
 	rivals = rivals[:min(len(rivals), maxRivals)]
 	var keys []string
 	for _, rival := range rivals {
-		keys = append(keys, rival.key)
+		keys = append(keys, rival.ref.String())
 	}
 	annotate(cluster, annotationRivals, keys...)
 	if equality.Semantic.DeepEqual(before, cluster) {
@@ -188,37 +180,41 @@ func (r *Registrar) update(ctx context.Context, before, cluster *v1alpha1.Manage
 	if err := r.Client.Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
+	uses := used.Describe()
+	if cluster.Spec.Agent {
+		uses = "an agent"
+	}
 	for _, rival := range rivals {
-		if !slices.Contains(listedIn(before, annotationRivals), rival.key) {
-			const note = "Secret %s is not registered: ManagedCluster %s exists already and uses Secret %s; give one of the clusters another name"
-			r.Recorder.Eventf(rival.secret, cluster, corev1.EventTypeWarning, "NameTaken", "Register", note, rival.key, cluster.Name, used)
-			r.Recorder.Eventf(cluster, rival.secret, corev1.EventTypeWarning, "NameTaken", "Register", note, rival.key, cluster.Name, used)
+		if !slices.Contains(listedIn(before, annotationRivals), rival.ref.String()) {
+			const note = "%s is not registered: ManagedCluster %s exists already and uses %s; give one of the clusters another name"
+			r.Recorder.Eventf(rival.object, cluster, corev1.EventTypeWarning, "NameTaken", "Register", note, rival.ref.Describe(), cluster.Name, uses)
+			r.Recorder.Eventf(cluster, rival.object, corev1.EventTypeWarning, "NameTaken", "Register", note, rival.ref.Describe(), cluster.Name, uses)
 		}
 	}
 	return nil
 }
 
-// mirror gives a cluster its Secret's labels and reference. The rest of the spec
+// mirror gives a cluster its claimant's labels and reference. The rest of the spec
 // is the user's to set.
 func (r *Registrar) mirror(ctx context.Context, cluster *v1alpha1.ManagedCluster, from claimant) error {
 	ofObject, err := r.clusterAPILabels(ctx, cluster, from)
 	if err != nil {
 		return err
 	}
-	ofSecret := discovery.Inheritable(from.secret.Labels)
+	ofClaimant := discovery.Inheritable(from.object.GetLabels())
 	for _, key := range slices.Concat(listedIn(cluster, annotationLabels), listedIn(cluster, annotationClusterLabels)) {
 		delete(cluster.Labels, key)
 	}
-	for _, labels := range []map[string]string{ofSecret, ofObject} {
+	for _, labels := range []map[string]string{ofClaimant, ofObject} {
 		for key, value := range labels {
 			metav1.SetMetaDataLabel(&cluster.ObjectMeta, key, value)
 		}
 	}
-	annotate(cluster, annotationLabels, slices.Sorted(maps.Keys(ofSecret))...)
+	annotate(cluster, annotationLabels, slices.Sorted(maps.Keys(ofClaimant))...)
 	annotate(cluster, annotationClusterLabels, slices.Sorted(maps.Keys(ofObject))...)
-	annotate(cluster, annotationSecret, from.key)
+	annotate(cluster, annotationHolder, from.ref.String())
 	annotate(cluster, annotationTool, string(from.tool))
-	cluster.Spec.SecretRef.Namespace, cluster.Spec.SecretRef.Name = from.secret.Namespace, from.secret.Name
+	cluster.Spec = from.ref.Into(cluster.Spec)
 	return nil
 }
 

@@ -54,8 +54,9 @@ func (r *Renewer) SecretSeen(_ context.Context, secret *metav1.ObjectMeta) {
 
 // Reconcile renews one Secret's token if that is due.
 func (r *Renewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	secret, err := r.Secrets.Read(ctx, parseKey(req.Name))
-	if err != nil || secret == nil {
+	object, err := r.Secrets.Read(ctx, kubeconfig.ParseRef(req.Name))
+	secret, found := object.(*corev1.Secret)
+	if !found {
 		return ctrl.Result{}, err
 	}
 	due, ok := join.RenewalDue(&secret.ObjectMeta)

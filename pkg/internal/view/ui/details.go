@@ -80,6 +80,7 @@ func clusterDetails(hub Hub, cluster *v1alpha1.ManagedCluster) *details {
 	d.add("Kubernetes", cluster.Status.KubernetesVersion)
 	d.add("Labels", strings.ReplaceAll(labels.Set(cluster.Labels).String(), ",", "\n"))
 	d.add("Secret", path.Join(cluster.Spec.SecretRef.Namespace, cluster.Spec.SecretRef.Name))
+	d.add("ClusterProfile", path.Join(cluster.Spec.ProfileRef.Namespace, cluster.Spec.ProfileRef.Name))
 	if cluster.Spec.Suspend {
 		d.add("Suspended", "nothing is written to it")
 	}
