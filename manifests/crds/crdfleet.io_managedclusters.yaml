@@ -129,7 +129,7 @@ spec:
                 type: boolean
             type: object
             x-kubernetes-validations:
-            - message: set either secretRef or agent or profileRef
+            - message: set exactly one of secretRef, profileRef and agent
               rule: '[has(self.agent) && self.agent, has(self.secretRef), has(self.profileRef)].exists_one(given,
                 given)'
             - message: context and server go with secretRef

@@ -99,6 +99,11 @@ func TestClusterProfilesRegisterClusters(t *testing.T) {
 	current, older, byHand := f.unregistered(), f.unregistered(), &member{fleet: f, name: harness.Name(t)}
 	written := byHand.object()
 	written.Spec.ProfileRef = v1alpha1.ProfileReference{Namespace: inv.namespace, Name: "missing"}
+	both := written.DeepCopy()
+	both.Spec.SecretRef.Name = "too"
+	if err := cluster.Client.Create(t.Context(), both, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "exactly one of") {
+		t.Errorf("want a profile and a Secret to exclude each other, have %v", err)
+	}
 	f.create(written)
 	f.eventually(byHand.disconnected(v1alpha1.ReasonProfileUnavailable, "serves neither"))
 	crd := cluster.CreateCRD(t, profileCRD())

@@ -113,6 +113,7 @@ func TestMistakesInTheValuesAreExplained(t *testing.T) {
 		"install --crds-only --image a":                                     "--crds-only leaves out",
 		"install --image a --set replica=3":                                 "replica",
 		"install --image a --set discover={argo}":                           "argocd",
+		"install --image a --set discover={cluster-profile} --dry-run":      "needs clusterProfile.providers",
 		"install --image a --values absent.yaml":                            "absent.yaml",
 		"install --image a --namespace Fleet":                               `"Fleet"`,
 		"install --image a --set metrics.certSecret=c,metrics.secure=false": "needs metrics.secure",

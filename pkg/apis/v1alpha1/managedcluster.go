@@ -36,7 +36,7 @@ type ManagedClusterList struct {
 
 // ManagedClusterSpec says how to reach a member.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.agent) && self.agent, has(self.secretRef), has(self.profileRef)].exists_one(given, given)",message="set either secretRef or agent or profileRef"
+// +kubebuilder:validation:XValidation:rule="[has(self.agent) && self.agent, has(self.secretRef), has(self.profileRef)].exists_one(given, given)",message="set exactly one of secretRef, profileRef and agent"
 // +kubebuilder:validation:XValidation:rule="has(self.secretRef) || !has(self.context) && !has(self.server)",message="context and server go with secretRef"
 type ManagedClusterSpec struct {
 	// Agent says that the member's worker runs there, and dials the hub. Such a member
