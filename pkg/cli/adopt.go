@@ -68,12 +68,12 @@ func (r *adoptRun) adopt(cmd *cobra.Command) error {
 		return err
 	}
 	defer cancel()
-	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	chosen, err := r.members.or(ctx, cmd, &r.contexts)
 	if err != nil {
 		return err
 	}
-	result := report.Adoption{Set: r.options.Set, DryRun: r.options.DryRun}
-	result.Clusters = contexts.Each(targets, func(target contexts.Target) report.AdoptedCluster {
+	result := report.Adoption{Set: r.options.Set, DryRun: r.options.DryRun, LeftOut: chosen.leftOut}
+	result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.AdoptedCluster {
 		var adopted adopt.Result
 		cfg, err := target.Config()
 		if err == nil {

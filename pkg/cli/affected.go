@@ -89,6 +89,9 @@ func (r *affectedRun) list(cmd *cobra.Command, id string) error {
 		return writeErr
 	}
 	notes, err := report.Traced(id, traces)
+	if len(d.leftOut) > 0 {
+		notes = append(notes, d.leftOut.String())
+	}
 	for _, note := range notes {
 		printNote(cmd, "%s", note)
 	}

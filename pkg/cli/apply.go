@@ -140,7 +140,7 @@ func (r *applyRun) apply(cmd *cobra.Command, set crdsync.Set, wait crdsync.Wait)
 	if err != nil {
 		return report.Result{}, err
 	}
-	return r.deliver(cmd, delivery{set, targets}, wait)
+	return r.deliver(cmd, delivery{set, reach{targets: targets}}, wait)
 }
 
 // deliver prints and returns how each cluster fared. No cluster's failure is its error.

@@ -59,7 +59,7 @@ func (r *guardRun) guard(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	defer cancel()
-	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	chosen, err := r.members.or(ctx, cmd, &r.contexts)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (r *guardRun) guard(cmd *cobra.Command, _ []string) error {
 	if r.remove {
 		change = guard.Remove
 	}
-	result := report.Guarding{Clusters: contexts.Each(targets, func(target contexts.Target) report.GuardedCluster {
+	result := report.Guarding{LeftOut: chosen.leftOut, Clusters: contexts.Each(chosen.targets, func(target contexts.Target) report.GuardedCluster {
 		cfg, err := target.Config()
 		if err == nil {
 			err = change(ctx, cfg)

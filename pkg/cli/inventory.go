@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/view/inventory"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 const formatCSV = "csv"
@@ -20,7 +25,7 @@ func newInventoryCommand() *cobra.Command {
 A pattern is a CRD's name, with * for any text. Clusters with the same content are shown as one.
 It needs only the rights to list and get CRDs, and with --objects to list their objects.
 With --selector it reads the hub's clusters, whose Secrets it gets with your own rights;
---context then names the hub.`,
+--context then names the hub. Of a member with an agent it shows what that has reported.`,
 		Example: `  crdfleet inventory --all-contexts
   crdfleet inventory '*.cert-manager.io' --selector env=prod --objects -o csv`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -51,12 +56,12 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 		return err
 	}
 	defer cancel()
-	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	targets, agents, err := r.clusters(ctx, cmd)
 	if err != nil {
 		return err
 	}
 
-	found := inventory.Take(ctx, targets, patterns, r.objects)
+	found := inventory.Take(ctx, targets, agents, patterns, r.objects)
 	if r.output.format.value == formatCSV {
 		err = found.WriteCSV(cmd.OutOrStdout())
 	} else {
@@ -65,10 +70,30 @@ func (r *inventoryRun) take(cmd *cobra.Command, patterns inventory.Patterns) err
 	if err != nil {
 		return err
 	}
-	if len(found.Unread()) < len(targets) {
+	if len(found.Unread()) < len(found.Clusters) {
 		for _, pattern := range patterns.Idle(found) {
 			printNote(cmd, "%q matches no CRD of the clusters that were read; use a whole name, or * for any text", pattern)
 		}
 	}
 	return found.Gaps()
+}
+
+func (r *inventoryRun) clusters(ctx context.Context, cmd *cobra.Command) (targets []contexts.Target, agents []inventory.Agent, err error) {
+	if !r.members.chosen(cmd) {
+		targets, err = r.contexts.choice().Targets()
+		return targets, nil, err
+	}
+	hub, err := r.members.hub(&r.contexts)
+	if err != nil {
+		return nil, nil, err
+	}
+	selected, err := r.members.selection(ctx, cmd, hub)
+	for _, cluster := range selected.Agents {
+		agent := inventory.Agent{Name: cluster.Name, Read: func(ctx context.Context) (json.RawMessage, error) { return hub.Inventory(ctx, cluster.Name) }}
+		if link := report.Connected(cluster); link.Status != metav1.ConditionTrue {
+			agent.Stale = link.Reason + ": " + link.Message
+		}
+		agents = append(agents, agent)
+	}
+	return selected.Targets, agents, err
 }

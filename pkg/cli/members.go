@@ -11,7 +11,9 @@ import (
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/kubeconfig"
+	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
+	"github.com/crdfleet/crdfleet/pkg/internal/view/report"
 )
 
 // memberFlags choose among a hub's members.
@@ -58,21 +60,41 @@ func (*memberFlags) hub(chosen *contextFlags) (*hubclient.Client, error) {
 	return chosen.hub()
 }
 
-// targets returns the selected members: at least one.
-func (f *memberFlags) targets(ctx context.Context, cmd *cobra.Command, hub *hubclient.Client) ([]contexts.Target, error) {
+// reach is the clusters that a command works on, and the chosen ones that it cannot.
+type reach struct {
+	targets []contexts.Target
+	leftOut report.LeftOut
+}
+
+func (f *memberFlags) selection(ctx context.Context, cmd *cobra.Command, hub *hubclient.Client) (hubclient.Selection, error) {
 	return hub.Members(ctx, f.selector, f.secrets, func(format string, args ...any) { printNote(cmd, format, args...) })
 }
 
+// reach returns the selected members, with at least one target.
+func (f *memberFlags) reach(ctx context.Context, cmd *cobra.Command, hub *hubclient.Client) (reach, error) {
+	selected, err := f.selection(ctx, cmd, hub)
+	r := reach{targets: selected.Targets}
+	for _, cluster := range selected.Agents {
+		r.leftOut = append(r.leftOut, cluster.Name)
+	}
+	if err == nil && len(r.targets) == 0 {
+		err = fmt.Errorf("%s needs a direct connection, and every selected member has an agent (%s); name your own contexts for them with --context",
+			cmd.Name(), excerpt.List(r.leftOut, verdictListLimit))
+	}
+	return r, err
+}
+
 // or returns the selected members or, without --selector, the chosen contexts.
-func (f *memberFlags) or(ctx context.Context, cmd *cobra.Command, chosen *contextFlags) ([]contexts.Target, error) {
+func (f *memberFlags) or(ctx context.Context, cmd *cobra.Command, chosen *contextFlags) (reach, error) {
 	if !f.chosen(cmd) {
-		return chosen.choice().Targets()
+		targets, err := chosen.choice().Targets()
+		return reach{targets: targets}, err
 	}
 	hub, err := f.hub(chosen)
 	if err != nil {
-		return nil, err
+		return reach{}, err
 	}
-	return f.targets(ctx, cmd, hub)
+	return f.reach(ctx, cmd, hub)
 }
 
 // validateSecretRules checks the flags that say where members' kubeconfigs lie and what they may hold.

@@ -67,7 +67,7 @@ func (r *planRun) plan(cmd *cobra.Command) error {
 		}
 		return crdsync.Plan(ctx, cfg, set)
 	})
-	result := report.Result{Digest: d.set.Bundle.Digest(), Clusters: clusters}
+	result := report.Result{Digest: d.set.Bundle.Digest(), Clusters: clusters, LeftOut: d.leftOut}
 	if err := r.output.print(cmd, report.NewPlan(result), d.set.Bundle); err != nil {
 		return err
 	}

@@ -51,13 +51,13 @@ func (r *restoreRun) restore(cmd *cobra.Command, crds []string) error {
 		return err
 	}
 	defer cancel()
-	targets, err := r.members.or(ctx, cmd, &r.contexts)
+	chosen, err := r.members.or(ctx, cmd, &r.contexts)
 	if err != nil {
 		return err
 	}
 	r.options.CRDs = crds
-	result := report.Restoration{DryRun: r.options.DryRun, Discard: r.options.Discard}
-	result.Clusters = contexts.Each(targets, func(target contexts.Target) report.RestoredCluster {
+	result := report.Restoration{DryRun: r.options.DryRun, Discard: r.options.Discard, LeftOut: chosen.leftOut}
+	result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.RestoredCluster {
 		var restored []crdsync.Restored
 		cfg, err := target.Config()
 		if err == nil {

@@ -75,8 +75,8 @@ func (f *reviewFlags) filesOnHub(ctx context.Context, cmd *cobra.Command, hub *h
 	if err != nil {
 		return delivery{}, err
 	}
-	targets, err := f.members.targets(ctx, cmd, hub)
-	return delivery{f.set.of(onHub, content), targets}, err
+	chosen, err := f.members.reach(ctx, cmd, hub)
+	return delivery{f.set.of(onHub, content), chosen}, err
 }
 
 func (f *reviewFlags) fileOnHub(ctx context.Context, cmd *cobra.Command, hub *hubclient.Client, inFile *setfile.Set) (delivery, error) {
@@ -124,8 +124,8 @@ func (f *reviewFlags) toMembers(ctx context.Context, cmd *cobra.Command, hub *hu
 	}
 	members := f.members
 	members.selector = selector.Add(narrower...).String()
-	targets, err := members.targets(ctx, cmd, hub)
-	return delivery{f.set.of(set, content), targets}, err
+	chosen, err := members.reach(ctx, cmd, hub)
+	return delivery{f.set.of(set, content), chosen}, err
 }
 
 // isHub reports whether one context is chosen, and is a hub with members.

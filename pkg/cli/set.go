@@ -25,8 +25,8 @@ type setFlags struct {
 
 // delivery is a set, and the clusters that it is for.
 type delivery struct {
-	set     crdsync.Set
-	targets []contexts.Target
+	set crdsync.Set
+	reach
 }
 
 // on returns the set as one cluster gets it: with the patches that its labels choose.
@@ -72,7 +72,7 @@ func (f *setFlags) forContexts(ctx context.Context, cmd *cobra.Command, inFile *
 			return delivery{}, err
 		}
 		targets, err := chosen.choice().Targets()
-		return delivery{f.of(nil, content), targets}, err
+		return delivery{f.of(nil, content), reach{targets: targets}}, err
 	}
 
 	content, err := f.crdset.load(ctx, cmd, inFile, setfile.Access{})
@@ -92,5 +92,5 @@ func (f *setFlags) forContexts(ctx context.Context, cmd *cobra.Command, inFile *
 	for i := range targets {
 		targets[i].Labels = labels
 	}
-	return delivery{f.of(inFile.CRDSet, content), targets}, err
+	return delivery{f.of(inFile.CRDSet, content), reach{targets: targets}}, err
 }

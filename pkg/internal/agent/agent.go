@@ -56,6 +56,10 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("making a client for the member: %w", err)
 	}
+	census, err := newCensus(opts.Member)
+	if err != nil {
+		return fmt.Errorf("making a client for the member: %w", err)
+	}
 	a := &agent{Options: opts, hub: hub, kept: kept, answer: newAnswer(hub)}
 	defer a.stopWorker()
 
@@ -64,6 +68,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer helpers.Wait()
 	helpers.Go(func() { hub.follow(ctx, func() { signal(changed) }) })
 	helpers.Go(func() { a.answer.run(ctx) })
+	helpers.Go(func() { census.run(ctx, a.answer.setInventory) })
 
 	for failure := (recurring{what: "Cannot take up the assignment"}); ; {
 		var retry <-chan time.Time

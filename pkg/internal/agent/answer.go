@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"net"
@@ -31,8 +32,9 @@ type answer struct {
 	// assignment is the one that the hub has. A new one has no report.
 	assignment types.UID
 	// trouble is why the assignment cannot be taken up.
-	trouble string
-	passes  []wire.Pass
+	trouble   string
+	passes    []wire.Pass
+	inventory json.RawMessage
 	// due is when to report, and zero while there is no news.
 	due time.Time
 }
@@ -66,6 +68,10 @@ func (a *answer) setTrouble(err error) {
 		trouble = err.Error()
 	}
 	a.change(finalDelay, func() { a.trouble = trouble })
+}
+
+func (a *answer) setInventory(inventory json.RawMessage) {
+	a.change(interimDelay, func() { a.inventory = inventory })
 }
 
 // ReportChanged implements [fleet.Listener].
@@ -106,7 +112,7 @@ type letter struct {
 func (a *answer) compose() (letter, wire.Work) {
 	a.mu.Lock()
 	f, work, assignment, trouble := a.fleet, a.work, a.assignment, a.trouble
-	report := wire.Report{Passes: a.passes}
+	report := wire.Report{Inventory: a.inventory, Passes: a.passes}
 	a.due = time.Time{}
 	a.mu.Unlock()
 	if f == nil {

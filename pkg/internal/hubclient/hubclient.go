@@ -31,7 +31,7 @@ const (
 
 // Client reaches the hub's API.
 type Client struct {
-	// API knows the hub's two kinds, Secrets and ConfigMaps.
+	// API knows the hub's kinds, Secrets and ConfigMaps.
 	API client.WithWatch
 
 	// paths is for the two questions that are about no object. It shares API's connections.
@@ -59,6 +59,7 @@ func (c *Client) connect() (err error) {
 	kinds := meta.NewDefaultRESTMapper(nil)
 	kinds.Add(v1alpha1.GroupVersion.WithKind("CRDSet"), meta.RESTScopeRoot)
 	kinds.Add(v1alpha1.GroupVersion.WithKind("ManagedCluster"), meta.RESTScopeRoot)
+	kinds.Add(v1alpha1.GroupVersion.WithKind("Assignment"), meta.RESTScopeRoot)
 	kinds.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	kinds.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	if c.http, err = rest.HTTPClientFor(c.cfg); err != nil {

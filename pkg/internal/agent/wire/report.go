@@ -25,6 +25,8 @@ type Report struct {
 	fleet.Report
 	// Passes has the latest, the oldest first, for the hub's metrics and Events.
 	Passes []Pass `json:"passes,omitempty"`
+	// Inventory is for crdfleet inventory, which checks it. The hub does not look inside.
+	Inventory json.RawMessage `json:"inventory,omitempty"`
 }
 
 // Pass is a [fleet.Pass] with a number that only grows, so that it is counted once.

@@ -13,7 +13,7 @@ import (
 var csvColumns = []string{"crd", "cluster", "state", "digest", "served", "storage", "stored", "leftover", "release", "origin", "owner", "objects", "error", "invalid", "deletableBy", "waived"}
 
 // WriteCSV writes a row for each CRD on each cluster that was read, and one
-// row for each cluster that was not.
+// row for each cluster that was not, or that is known by its agent's report.
 func (inv Inventory) WriteCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	write := func(cells map[string]string) {
@@ -24,18 +24,30 @@ func (inv Inventory) WriteCSV(w io.Writer) error {
 		_ = out.Write(row) // out.Error has it.
 	}
 	_ = out.Write(csvColumns)
+	stale := map[string]bool{}
+	for _, cluster := range inv.Clusters {
+		stale[cluster.Name] = cluster.Stale != ""
+	}
 	for _, crd := range inv.CRDs {
 		for _, variant := range crd.Variants {
 			for _, here := range variant.Clusters {
-				write(csvCells(crd.Name, variant.Content, here))
+				cells := csvCells(crd.Name, variant.Content, here)
+				if stale[here.Name] {
+					cells["state"] = "stale"
+				}
+				write(cells)
 			}
 		}
 		for _, cluster := range crd.MissingFrom {
 			write(map[string]string{"crd": crd.Name, "cluster": cluster, "state": "missing"})
 		}
 	}
-	for _, cluster := range inv.Unread() {
-		write(map[string]string{"cluster": cluster.Name, "state": "unknown", "error": cluster.Error})
+	for _, cluster := range inv.Clusters {
+		if cluster.Error != "" {
+			write(map[string]string{"cluster": cluster.Name, "state": "unknown", "error": cluster.Error})
+		} else if cluster.Agent {
+			write(map[string]string{"cluster": cluster.Name, "state": "reported", "error": cluster.doubt()})
+		}
 	}
 	out.Flush()
 	return out.Error()

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/contexts"
 	"github.com/crdfleet/crdfleet/pkg/internal/excerpt"
 )
@@ -25,6 +27,21 @@ type Cluster struct {
 	Name string `json:"name"`
 	// Error says why it could not be read. It then appears under no CRD.
 	Error string `json:"error,omitempty"`
+	// Agent says that it is known by its agent's report. That has only the CRDs which
+	// sets control, so the cluster is never said to lack one.
+	Agent bool `json:"agent,omitempty"`
+	// Stale says why that report may be out of date.
+	Stale string `json:"stale,omitempty"`
+	// Omitted counts the CRDs that did not fit in it.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// doubt says why an agent's report is not the whole of what sets control there now.
+func (c Cluster) doubt() string {
+	if c.Stale == "" && c.Omitted > 0 {
+		return excerpt.Count(c.Omitted, "CRD") + " did not fit in its agent's report"
+	}
+	return c.Stale
 }
 
 // CRD is a name that at least one cluster has.
@@ -42,27 +59,41 @@ type Variant struct {
 	Clusters []Copy `json:"clusters"`
 }
 
-// Take reads all targets at once. The reader bounds the memory that takes.
-func Take(ctx context.Context, targets []contexts.Target, patterns Patterns, countObjects bool) Inventory {
+// Take reads all targets at once, and the agents' reports a few at a time. The reader
+// bounds the memory that takes.
+func Take(ctx context.Context, targets []contexts.Target, agents []Agent, patterns Patterns, countObjects bool) Inventory {
+	// These come first, since a dead cluster uses up all of the time.
+	reported := make([]reading, len(agents))
+	var requests errgroup.Group
+	requests.SetLimit(reportsAtOnce)
+	for i, agent := range agents {
+		requests.Go(func() error {
+			reported[i] = agent.read(ctx, patterns, countObjects)
+			return nil
+		})
+	}
+	_ = requests.Wait() // Each reading has its own error.
+
 	reader := newReader(patterns, countObjects)
-	return group(contexts.Each(targets, func(target contexts.Target) reading {
-		read := reading{cluster: target.Name}
+	return group(append(contexts.Each(targets, func(target contexts.Target) reading {
+		read := reading{cluster: Cluster{Name: target.Name}}
 		cfg, err := target.Config()
 		if err == nil {
 			read.sightings, err = reader.Read(ctx, cfg)
 		}
 		if err != nil {
-			read.err = cmp.Or(context.Cause(ctx), err)
+			read.cluster.Error = cmp.Or(context.Cause(ctx), err).Error()
 		}
 		return read
-	}))
+	}), reported...))
 }
 
-// reading is what one cluster showed.
+const reportsAtOnce = 16
+
+// reading is what one cluster showed. It has no sightings if that has an error.
 type reading struct {
-	cluster   string
-	sightings []sighting
-	err       error
+	cluster   Cluster
+	sightings []Sighting
 }
 
 // group sorts readings by CRD and content. Clusters keep their order.
@@ -71,21 +102,19 @@ func group(readings []reading) Inventory {
 	var read []string
 	variants := map[string][]Variant{}
 	for _, reading := range readings {
-		if reading.err != nil {
-			inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.cluster, Error: reading.err.Error()})
-			continue
+		inventory.Clusters = append(inventory.Clusters, reading.cluster)
+		if reading.cluster.Error == "" && !reading.cluster.Agent {
+			read = append(read, reading.cluster.Name)
 		}
-		inventory.Clusters = append(inventory.Clusters, Cluster{Name: reading.cluster})
-		read = append(read, reading.cluster)
 		for _, seen := range reading.sightings {
-			known := variants[seen.crd]
-			i := slices.IndexFunc(known, func(v Variant) bool { return v.Digest == seen.content.Digest })
+			known := variants[seen.CRD]
+			i := slices.IndexFunc(known, func(v Variant) bool { return v.equal(seen.Content) })
 			if i < 0 {
-				i, known = len(known), append(known, Variant{Content: seen.content})
+				i, known = len(known), append(known, Variant{Content: seen.Content})
 			}
-			seen.here.Name = reading.cluster
-			known[i].Clusters = append(known[i].Clusters, seen.here)
-			variants[seen.crd] = known
+			seen.Here.Name = reading.cluster.Name
+			known[i].Clusters = append(known[i].Clusters, seen.Here)
+			variants[seen.CRD] = known
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(variants)) {
@@ -111,6 +140,15 @@ func (inv Inventory) Unread() []Cluster {
 	return slices.DeleteFunc(slices.Clone(inv.Clusters), func(c Cluster) bool { return c.Error == "" })
 }
 
+func (inv Inventory) namesOf(match func(Cluster) bool) (names []string) {
+	for _, cluster := range inv.Clusters {
+		if match(cluster) {
+			names = append(names, cluster.Name)
+		}
+	}
+	return names
+}
+
 // Uncounted returns a line for each count of objects that failed.
 func (inv Inventory) Uncounted() []string {
 	var failures []string
@@ -130,12 +168,11 @@ func (inv Inventory) Uncounted() []string {
 // part of the answer for all of it.
 func (inv Inventory) Gaps() error {
 	var gaps []error
-	var unread []string
-	for _, cluster := range inv.Unread() {
-		unread = append(unread, cluster.Name)
-	}
-	if len(unread) > 0 {
+	if unread := inv.namesOf(func(c Cluster) bool { return c.Error != "" }); len(unread) > 0 {
 		gaps = append(gaps, fmt.Errorf("could not read %s", excerpt.List(unread, listLimit)))
+	}
+	if doubtful := inv.namesOf(func(c Cluster) bool { return c.doubt() != "" }); len(doubtful) > 0 {
+		gaps = append(gaps, fmt.Errorf("the agent's report is stale or incomplete for %s", excerpt.List(doubtful, listLimit)))
 	}
 	if failed := len(inv.Uncounted()); failed > 0 {
 		gaps = append(gaps, fmt.Errorf("%s of objects failed", excerpt.Count(failed, "count")))

@@ -17,23 +17,23 @@ import (
 const judgingBytes = 8 * crdBytes
 
 // count adds to seen the numbers of objects and of invalid ones, or the reason why one is missing.
-func (c connection) count(ctx context.Context, seen *sighting) {
-	served, version := seen.content.ServedVersions, seen.content.StorageVersion
+func (c connection) count(ctx context.Context, seen *Sighting) {
+	served, version := seen.Content.ServedVersions, seen.Content.StorageVersion
 	if len(served) == 0 {
-		seen.here.Error = "counting objects: no version is served"
+		seen.Here.Error = "counting objects: no version is served"
 		return
 	}
 	// The storage version is the least likely to need a conversion webhook.
 	if !slices.Contains(served, version) {
 		version = served[0]
 	}
-	kind := objects.Kind{Resource: schema.ParseGroupResource(seen.crd), Metadata: c.metadata, Raw: c.raw}
+	kind := objects.Kind{Resource: schema.ParseGroupResource(seen.CRD), Metadata: c.metadata, Raw: c.raw}
 	count, err := kind.Count(ctx, version)
 	if err != nil {
-		seen.here.Error = "counting objects: " + err.Error()
+		seen.Here.Error = "counting objects: " + err.Error()
 		return
 	}
-	seen.here.Objects = &count
+	seen.Here.Objects = &count
 	var invalid int64
 	if count > 0 {
 		err = c.account.Spend(ctx, judgingBytes, func() (err error) {
@@ -42,10 +42,10 @@ func (c connection) count(ctx context.Context, seen *sighting) {
 		})
 	}
 	if err != nil {
-		seen.here.Error = "counting invalid objects: " + err.Error()
+		seen.Here.Error = "counting invalid objects: " + err.Error()
 		return
 	}
-	seen.here.Invalid = &invalid
+	seen.Here.Invalid = &invalid
 }
 
 // countInvalid reads the CRD again, so that none is held while it waits for the budget.

@@ -43,7 +43,7 @@ func newReader(patterns Patterns, countObjects bool) *reader {
 
 // Read returns all of a cluster's matching CRDs, or an error: a part of them
 // would make the others look missing.
-func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]sighting, error) {
+func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]Sighting, error) {
 	conn, err := connect(cfg, r.budget.NewAccount())
 	if err != nil {
 		return nil, fmt.Errorf("making a client: %w", err)
@@ -52,7 +52,7 @@ func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]sighting, error)
 	if err != nil {
 		return nil, fmt.Errorf("listing CRDs: %w", err)
 	}
-	sightings := make([]sighting, len(names))
+	sightings := make([]Sighting, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsPerCluster)
 	for i, name := range names {
@@ -73,7 +73,7 @@ func (r *reader) Read(ctx context.Context, cfg *rest.Config) ([]sighting, error)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(sightings, func(seen sighting) bool { return seen.crd == "" }), nil
+	return slices.DeleteFunc(sightings, func(seen Sighting) bool { return seen.CRD == "" }), nil
 }
 
 // connection reaches one cluster.
@@ -119,13 +119,13 @@ func (c connection) names(ctx context.Context, patterns Patterns) ([]string, err
 	return slices.Compact(names), err
 }
 
-func (c connection) get(ctx context.Context, name string) (seen sighting, err error) {
+func (c connection) get(ctx context.Context, name string) (seen Sighting, err error) {
 	err = c.account.Spend(ctx, crdBytes, func() error {
 		crd, err := c.crds.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		seen, err = sight(crd)
+		seen, err = Sight(crd)
 		return err
 	})
 	return seen, err

@@ -21,11 +21,11 @@ import (
 // markLimit bounds what is kept of an annotation, which may have 256 KiB.
 const markLimit = 200
 
-// sighting is the little that is kept of one CRD on one cluster.
-type sighting struct {
-	crd     string
-	content Content
-	here    Copy
+// Sighting is the little that is kept of one CRD on one cluster.
+type Sighting struct {
+	CRD     string  `json:"crd"`
+	Content Content `json:"content"`
+	Here    Copy    `json:"here"`
 }
 
 // Content is what follows from a CRD's spec.
@@ -34,6 +34,16 @@ type Content struct {
 	Digest         string   `json:"digest"`
 	ServedVersions []string `json:"servedVersions"`
 	StorageVersion string   `json:"storageVersion"`
+}
+
+// equal goes by more than the digest, or an agent could name another member's and say
+// what that serves.
+func (c Content) equal(other Content) bool {
+	return c.Digest == other.Digest && c.StorageVersion == other.StorageVersion && slices.Equal(c.ServedVersions, other.ServedVersions)
+}
+
+func (c Content) leftover(stored []string) []string {
+	return slices.DeleteFunc(append([]string{}, stored...), func(v string) bool { return v == c.StorageVersion })
 }
 
 // Copy is what may differ between clusters that have the same content.
@@ -84,15 +94,15 @@ func (c Copy) waivers() string {
 	return strings.Join(names, ", ")
 }
 
-// sight sums up crd, and changes it on the way.
-func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
+// Sight sums up crd, and changes it on the way.
+func Sight(crd *apiextensionsv1.CustomResourceDefinition) (Sighting, error) {
 	manifest.Normalize(crd)
 	if webhook := crd.Spec.Conversion.Webhook; webhook != nil && webhook.ClientConfig != nil {
 		webhook.ClientConfig.CABundle = nil
 	}
 	spec, err := json.Marshal(crd.Spec)
 	if err != nil {
-		return sighting{}, fmt.Errorf("encoding its spec: %w", err)
+		return Sighting{}, fmt.Errorf("encoding its spec: %w", err)
 	}
 	content := Content{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(spec)), ServedVersions: []string{}}
 	for _, version := range crd.Spec.Versions {
@@ -104,14 +114,14 @@ func sight(crd *apiextensionsv1.CustomResourceDefinition) (sighting, error) {
 		}
 	}
 	stored := append([]string{}, crd.Status.StoredVersions...)
-	return sighting{crd: crd.Name, content: content, here: Copy{
+	return Sighting{CRD: crd.Name, Content: content, Here: Copy{
 		Release:          excerpt.Text(release(&crd.ObjectMeta), markLimit),
 		Origin:           excerpt.Text(stamp.Read(&crd.ObjectMeta).Origin, markLimit),
 		Owner:            excerpt.Text(owner(&crd.ObjectMeta), markLimit),
 		DeletableBy:      excerpt.Text(deletableBy(&crd.ObjectMeta), markLimit),
 		Waived:           waived(&crd.ObjectMeta),
 		StoredVersions:   stored,
-		LeftoverVersions: slices.DeleteFunc(slices.Clone(stored), func(v string) bool { return v == content.StorageVersion }),
+		LeftoverVersions: content.leftover(stored),
 	}}, nil
 }
 

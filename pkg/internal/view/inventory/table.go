@@ -52,6 +52,7 @@ func (v Table) Describe(page *terminal.Page) {
 	for _, cluster := range unread {
 		page.Line(terminal.Red.Text("not read:"), terminal.Plainf("%s: %s", cluster.Name, cluster.Error))
 	}
+	v.describeAgents(page)
 	v.lines(page, terminal.Red.Text("not counted:"), uncounted)
 	v.lines(page, terminal.Yellow.Text("at risk:"), v.remarks(func(here Copy) string {
 		if here.DeletableBy == "" {
@@ -60,6 +61,22 @@ func (v Table) Describe(page *terminal.Page) {
 		return here.DeletableBy + " can still delete it, and all its objects with it; crdfleet adopt hands it over"
 	}))
 	v.lines(page, terminal.Yellow.Text("waived:"), v.remarks(Copy.waivers))
+}
+
+func (v Table) describeAgents(page *terminal.Page) {
+	if agents := v.namesOf(func(c Cluster) bool { return c.Agent && c.Error == "" }); len(agents) > 0 {
+		page.Line(terminal.Yellow.Text("as agents report:"), terminal.Plainf("%s; only the CRDs that sets control", v.names(agents)))
+	}
+	var stale, cut []string
+	for _, cluster := range v.Clusters {
+		if cluster.Stale != "" {
+			stale = append(stale, cluster.Name+": "+cluster.Stale)
+		} else if cluster.Omitted > 0 {
+			cut = append(cut, cluster.Name+": "+cluster.doubt())
+		}
+	}
+	v.lines(page, terminal.Red.Text("stale:"), stale)
+	v.lines(page, terminal.Red.Text("incomplete:"), cut)
 }
 
 func (v Table) lines(page *terminal.Page, label terminal.Text, lines []string) {

@@ -15,6 +15,7 @@ type Adoption struct {
 	Set      string           `json:"set"`
 	DryRun   bool             `json:"dryRun"`
 	Clusters []AdoptedCluster `json:"clusters"`
+	LeftOut  LeftOut          `json:"leftOut,omitempty"`
 }
 
 // AdoptedCluster is the handover on one cluster.
@@ -70,6 +71,7 @@ func (a Adoption) Describe(page *terminal.Page) {
 	for _, advice := range left {
 		line(page, terminal.Plain, "  ", excerpt.List(where[advice], keepClusters)+": "+advice)
 	}
+	a.LeftOut.describe(page)
 	if a.DryRun {
 		line(page, terminal.Bold, "", "Nothing was written.")
 	}

@@ -31,6 +31,11 @@ func (f FleetFinding) ClusterNames() []string {
 	return names
 }
 
+// Listable reports whether affected --from-set can reach any of the finding's objects.
+func (f FleetFinding) Listable(hasAgent func(cluster string) bool) bool {
+	return slices.ContainsFunc(f.Clusters, func(s Sighting) bool { return s.Objects > 0 && !hasAgent(s.Cluster) })
+}
+
 // GroupFindings returns each of the clusters' findings once: blockers, then those
 // that are waived, then warnings. A finding that blocks some clusters and is a
 // warning on others counts as two.

@@ -12,6 +12,7 @@ import (
 // Guarding reports the installing or removing of the guard. Its JSON form is a contract with scripts.
 type Guarding struct {
 	Clusters []GuardedCluster `json:"clusters"`
+	LeftOut  LeftOut          `json:"leftOut,omitempty"`
 }
 
 // GuardedCluster is how that has left one cluster.
@@ -66,4 +67,5 @@ func (g Guarding) Describe(page *terminal.Page) {
 		}
 		page.Line(terminal.Bold.Text(c.Name+":"), outcome)
 	}
+	g.LeftOut.describe(page)
 }

@@ -44,8 +44,8 @@ func (in Invocation) suggest(findings []finding) (next []Suggestion) {
 }
 
 // ForSet returns the commands that lead on from the findings of a hub's set.
-func (in Invocation) ForSet(set string, findings []FleetFinding) []Suggestion {
-	next := in.affected(findings, "--from-set", set)
+func (in Invocation) ForSet(set string, findings []FleetFinding, hasAgent func(cluster string) bool) []Suggestion {
+	next := in.affected(slices.DeleteFunc(slices.Clone(findings), func(f FleetFinding) bool { return !f.Listable(hasAgent) }), "--from-set", set)
 	if ids, purpose := waivable(findings); len(ids) > 0 {
 		next = append(next, in.offer(purpose, append([]string{"waive", set}, ids...))...)
 	}

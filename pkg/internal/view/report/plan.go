@@ -26,5 +26,9 @@ func (p Plan) Outline(in Invocation) Outline {
 		return pendingActions(c.CRDs)
 	}))
 	o.title, o.verdict = "crdfleet plan", o.verdict+" Nothing was written."
+	// It is part of the verdict, which no form cuts short.
+	if len(p.LeftOut) > 0 {
+		o.verdict += " " + p.LeftOut.String()
+	}
 	return o
 }

@@ -14,6 +14,7 @@ type Restoration struct {
 	DryRun   bool              `json:"dryRun"`
 	Discard  bool              `json:"discard"`
 	Clusters []RestoredCluster `json:"clusters"`
+	LeftOut  LeftOut           `json:"leftOut,omitempty"`
 }
 
 // RestoredCluster is what became of them on one cluster.
@@ -56,6 +57,7 @@ func (r Restoration) Describe(page *terminal.Page) {
 			line(page, terminal.Faint, "  ", "no object has saved values")
 		}
 	}
+	r.LeftOut.describe(page)
 	if r.DryRun {
 		line(page, terminal.Bold, "", "Nothing was written.")
 	}

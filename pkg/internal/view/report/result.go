@@ -18,6 +18,7 @@ import (
 type Result struct {
 	Digest   string    `json:"digest"`
 	Clusters []Cluster `json:"clusters"`
+	LeftOut  LeftOut   `json:"leftOut,omitempty"`
 }
 
 // Cluster is what a revision means for one cluster.

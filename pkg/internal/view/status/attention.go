@@ -115,7 +115,7 @@ func (r Report) describeFindings(page *terminal.Page, set setStatus, findings []
 		n = len(findings)
 	}
 	report.DescribeFindings(page, findings[:n], r.reader.Full)
-	report.DescribeSuggestions(page, r.reader.Invocation.ForSet(set.Name, findings))
+	report.DescribeSuggestions(page, r.reader.Invocation.ForSet(set.Name, findings, r.hasAgent))
 	report.DescribeFindings(page, findings[n:], r.reader.Full)
 	for _, w := range set.waivers {
 		inForce := slices.ContainsFunc(findings, func(f report.FleetFinding) bool { return f.ID == w.ID && f.Severity == v1alpha1.SeverityWaived })

@@ -59,9 +59,15 @@ type clusterStatus struct {
 	Generation int64             `json:"generation"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	Suspended  bool              `json:"suspended,omitempty"`
+	Agent      bool              `json:"agent,omitempty"`
 	v1alpha1.ManagedClusterStatus
 
 	connected metav1.Condition
+}
+
+func (r Report) hasAgent(name string) bool {
+	i, found := slices.BinarySearchFunc(r.Clusters, name, func(c clusterStatus, name string) int { return cmp.Compare(c.Name, name) })
+	return found && r.Clusters[i].Agent
 }
 
 // New reports on all sets, or only on the one named.
@@ -86,7 +92,7 @@ func New(sets []v1alpha1.CRDSet, clusters []v1alpha1.ManagedCluster, only string
 			status.Deletions = slices.DeleteFunc(slices.Clone(status.Deletions), func(d v1alpha1.Deletion) bool { return d.Set != only })
 		}
 		r.Clusters = append(r.Clusters, clusterStatus{
-			Name: cluster.Name, Generation: cluster.Generation, Labels: cluster.Labels, Suspended: cluster.Spec.Suspend, ManagedClusterStatus: status,
+			Name: cluster.Name, Generation: cluster.Generation, Labels: cluster.Labels, Suspended: cluster.Spec.Suspend, Agent: cluster.Spec.Agent, ManagedClusterStatus: status,
 			connected: report.Connected(&cluster),
 		})
 	}

@@ -60,7 +60,7 @@ func (f *frame) details(hub Hub, clusterName, setName string) *details {
 	case hasCluster && setName == "":
 		return clusterDetails(hub, cluster)
 	case hasSet && clusterName == "":
-		return setDetails(hub, s, f.reportsOn(s))
+		return setDetails(hub, s, f.reportsOn(s), f.hasAgent)
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (d *details) add(name, value string) {
 
 func clusterDetails(hub Hub, cluster *v1alpha1.ManagedCluster) *details {
 	link := report.Connected(cluster)
-	d := &details{State: link.Reason, Message: link.Message, Alerts: slices.Concat(hub.deletions(cluster, ""), hub.guardAlerts(cluster))}
+	d := &details{State: link.Reason, Message: link.Message, Alerts: slices.Concat(hub.deletions(cluster, ""), hub.agentAlerts(cluster), hub.guardAlerts(cluster))}
 	if guarded := guardOf(cluster); guarded != nil {
 		d.add("Guard", guarded.Reason)
 	}
@@ -81,16 +81,19 @@ func clusterDetails(hub Hub, cluster *v1alpha1.ManagedCluster) *details {
 	d.add("Labels", strings.ReplaceAll(labels.Set(cluster.Labels).String(), ",", "\n"))
 	d.add("Secret", path.Join(cluster.Spec.SecretRef.Namespace, cluster.Spec.SecretRef.Name))
 	d.add("ClusterProfile", path.Join(cluster.Spec.ProfileRef.Namespace, cluster.Spec.ProfileRef.Name))
+	if cluster.Spec.Agent {
+		d.add("Agent", "it runs on the member, and the hub holds no credentials")
+	}
 	if cluster.Spec.Suspend {
 		d.add("Suspended", "nothing is written to it")
 	}
 	return d
 }
 
-func setDetails(hub Hub, s set, reports map[string]v1alpha1.SetStatus) *details {
+func setDetails(hub Hub, s set, reports map[string]v1alpha1.SetStatus, hasAgent func(string) bool) *details {
 	ready := report.Ready(s.CRDSet)
 	d := &details{State: ready.Reason, Message: ready.Message, Waves: s.waves(), Remedies: hub.forSet(s)}
-	d.Findings, d.Stages = hub.findings(s, reports), stages(reports)
+	d.Findings, d.Stages = hub.findings(s, reports, hasAgent), stages(reports)
 	if d.Remedies == nil && len(d.Findings) > 0 && d.Findings[0].Severity == v1alpha1.SeverityBlocker {
 		d.Remedies = hub.retreat(s)
 	}
@@ -116,7 +119,7 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 	if !ok {
 		return &details{State: "NotSelected", Message: "The set's clusterSelector does not select this cluster."}
 	}
-	d := &details{State: string(c.State), Alerts: hub.deletions(cluster, s.Name)}
+	d := &details{State: string(c.State), Alerts: slices.Concat(hub.deletions(cluster, s.Name), hub.agentAlerts(cluster))}
 	entry := cluster.Status.Set(s.Name)
 	if c.Stale {
 		// The findings of another revision or spec would offer waivers that do nothing.
@@ -154,7 +157,7 @@ func cellDetails(hub Hub, s set, cluster *v1alpha1.ManagedCluster) *details {
 	for _, m := range s.modes() {
 		d.add(string(m), modeMeanings[m])
 	}
-	d.Findings = hub.findings(s, map[string]v1alpha1.SetStatus{cluster.Name: *entry})
+	d.Findings = hub.findings(s, map[string]v1alpha1.SetStatus{cluster.Name: *entry}, func(string) bool { return cluster.Spec.Agent })
 	for _, crd := range entry.Attention {
 		// Its findings say all about a CRD that is blocked or in sync.
 		if len(crd.Findings) == 0 || crd.Stage != "" || crd.State != v1alpha1.StateBlocked && crd.State != v1alpha1.StateSynced {

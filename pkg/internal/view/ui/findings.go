@@ -38,13 +38,15 @@ func (f *frame) reportsOn(s set) map[string]v1alpha1.SetStatus {
 	return reports
 }
 
-func (h Hub) findings(s set, reports map[string]v1alpha1.SetStatus) (all []findingDetails) {
+func (f *frame) hasAgent(cluster string) bool { return f.clusters[cluster].Spec.Agent }
+
+func (h Hub) findings(s set, reports map[string]v1alpha1.SetStatus, hasAgent func(string) bool) (all []findingDetails) {
 	var clusters []report.Cluster
 	for _, name := range slices.Sorted(maps.Keys(reports)) {
 		clusters = append(clusters, report.FromStatus(name, reports[name]))
 	}
 	for _, f := range report.GroupFindings(clusters) {
-		all = append(all, findingDetails{Finding: f.Clusters[0].Finding, CRD: f.CRD, Clusters: f.ClusterNames(), Total: f.Objects, Remedies: h.forFinding(s, f)})
+		all = append(all, findingDetails{Finding: f.Clusters[0].Finding, CRD: f.CRD, Clusters: f.ClusterNames(), Total: f.Objects, Remedies: h.forFinding(s, f, hasAgent)})
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -40,7 +41,7 @@ var advice = map[v1alpha1.Rule]string{
 	v1alpha1.RuleConflict:           "This cannot be waived. Leave the CRD to one owner, or change the name that collides.",
 }
 
-func (h Hub) forFinding(s set, finding report.FleetFinding) (remedies []remedy) {
+func (h Hub) forFinding(s set, finding report.FleetFinding, hasAgent func(string) bool) (remedies []remedy) {
 	if finding.Severity == v1alpha1.SeverityWaived {
 		return nil
 	}
@@ -54,7 +55,7 @@ func (h Hub) forFinding(s set, finding report.FleetFinding) (remedies []remedy) 
 		}
 	}
 	if finding.Objects > int64(len(finding.Examples)) && finding.Severity == v1alpha1.SeverityBlocker && isName(finding.ID) {
-		remedies = append(remedies, remedy{Advice: "List all of the objects.", Commands: []string{h.command("crdfleet", "affected", finding.ID, "--from-set", s.Name)}})
+		remedies = append(remedies, h.listObjects(s, finding, hasAgent)...)
 	}
 	waived := compat.Decide([]v1alpha1.Finding{finding.Finding}, v1alpha1.UpgradeSafe, []v1alpha1.Waiver{{ID: finding.ID}})
 	if waived[0].Severity == v1alpha1.SeverityWaived && !strings.HasPrefix(finding.ID, "-") {
@@ -66,6 +67,17 @@ func (h Hub) forFinding(s set, finding report.FleetFinding) (remedies []remedy) 
 			}
 		}
 		remedies = append(remedies, remedy{Advice: text, Commands: []string{h.command("crdfleet", "waive", s.Name, finding.ID)}})
+	}
+	return remedies
+}
+
+func (h Hub) listObjects(s set, finding report.FleetFinding, hasAgent func(string) bool) (remedies []remedy) {
+	if finding.Listable(hasAgent) {
+		remedies = append(remedies, remedy{Advice: "List all of the objects.", Commands: []string{h.command("crdfleet", "affected", finding.ID, "--from-set", s.Name)}})
+	}
+	if agents := slices.DeleteFunc(finding.ClusterNames(), func(name string) bool { return !hasAgent(name) }); len(agents) > 0 {
+		remedies = append(remedies, remedy{Advice: "The hub cannot list the objects on a member with an agent (" + report.Names(agents) +
+			"). Run crdfleet affected " + finding.ID + " with the set's file as --crdset, and your own --context for it."})
 	}
 	return remedies
 }
