@@ -28,7 +28,7 @@ func (p Plan) Outline(in Invocation) Outline {
 	o.title, o.verdict = "crdfleet plan", o.verdict+" Nothing was written."
 	// It is part of the verdict, which no form cuts short.
 	if len(p.LeftOut) > 0 {
-		o.verdict += " " + p.LeftOut.String()
+		o.verdict, o.cutShort = o.verdict+" "+p.LeftOut.String(), true
 	}
 	return o
 }
