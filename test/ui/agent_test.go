@@ -27,7 +27,7 @@ func TestOnlyCommandsThatReachAnAgentsMemberAreOffered(t *testing.T) {
 	server := serve(t, s.Access, 0)
 	cookie := server.enter(t)
 	for query, want := range map[string]string{
-		"cluster=lost":          "kubectl logs deployment/crdfleet-agent -n crdfleet-system --context lost",
+		"cluster=lost":          "kubectl logs deployment/crdfleet-agent-lost -n crdfleet-system --context lost",
 		"cluster=edge":          `"name":"Agent"`,
 		"cluster=edge&set=toys": "on a member with an agent (edge)",
 		"set=toys":              "on a member with an agent (edge)",

@@ -10,7 +10,7 @@ var agentAdvice = map[string]string{
 	v1alpha1.ReasonAgentFailing: "The agent answers, but cannot take up its work. Its log on the member has the whole error.",
 }
 
-// agentAlerts offers the way to an agent's log, where join and the chart put it by default.
+// agentAlerts offers the way to an agent's log, where join puts it by default.
 func (h Hub) agentAlerts(cluster *v1alpha1.ManagedCluster) []alert {
 	link := report.Connected(cluster)
 	advice, troubled := agentAdvice[link.Reason]
@@ -19,6 +19,6 @@ func (h Hub) agentAlerts(cluster *v1alpha1.ManagedCluster) []alert {
 	}
 	return []alert{{
 		Reason: link.Reason, Message: advice, Since: &link.LastTransitionTime,
-		Commands: []string{h.memberCommand(cluster.Name, "kubectl", "logs", "deployment/crdfleet-agent", "-n", "crdfleet-system")},
+		Commands: []string{h.memberCommand(cluster.Name, "kubectl", "logs", "deployment/crdfleet-agent-"+cluster.Name, "-n", "crdfleet-system")},
 	}}
 }
