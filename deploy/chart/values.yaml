@@ -4,6 +4,23 @@ image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 
+agent:
+  # With the name of a member, the chart installs that member's agent and no hub, as
+  # docs/agent.md describes. Of the other values, only those for the image, env, and
+  # the pod's labels, annotations, security and placement then count.
+  cluster: ""
+  # As the flags --groups, --allow-delete and --publish-namespaces of `crdfleet join`.
+  groups: []
+  allowDelete: false
+  # It can always publish in its own namespace.
+  publishNamespaces: []
+  resources:
+    requests:
+      cpu: 20m
+      memory: 64Mi
+    limits:
+      memory: 512Mi
+
 # Pods for the hub, and for each shard. One works and the others stand by.
 replicas: 2
 # Each name adds a Deployment for the clusters labelled crdfleet.io/shard=<name>.

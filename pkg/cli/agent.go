@@ -45,6 +45,7 @@ repairing drift. With no --kubeconfig it uses its pod's service account. join --
 	flags.StringVar(&opts.Cluster, "cluster", "", "name of the member's ManagedCluster")
 	flags.StringVar(&hub.kubeconfig, "hub-kubeconfig", "", "kubeconfig file whose current context leads to the hub")
 	flags.StringVarP(&opts.Namespace, "namespace", "n", defaultNamespace, "namespace of the member in which the agent keeps its revisions")
+	flags.StringVar(&opts.HubSecret, "hub-secret", "", "Secret in that namespace which --hub-kubeconfig comes from, as join made it; its token is renewed there")
 	runtime.Must(cmd.MarkFlagRequired("cluster"))
 	runtime.Must(cmd.MarkFlagRequired("hub-kubeconfig"))
 	return cmd

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/token"
 	"github.com/crdfleet/crdfleet/pkg/internal/engine/guard"
 )
 
@@ -34,9 +32,13 @@ and register the cluster on the hub as NAME.
 
 The account may write CRDs but not delete them, and list, watch and patch custom resources only in --groups.
 The hub renews its token. Running join again sets the rights and labels to those given, and says what
-that takes away. With --add-groups it keeps all that it is not given.`,
+that takes away. With --add-groups it keeps all that it is not given.
+
+With --agent the account is an agent's, which runs on the cluster and dials the hub. Joining again with or
+without --agent changes a member from one kind to the other, and keeps the rights and labels that are not given.`,
 		Example: `  crdfleet join prod-eu-1 --context hub --member-context prod-eu-1 --label env=prod --groups gateway.networking.k8s.io
-  crdfleet join prod-eu-1 --context hub --add-groups cert-manager.io`,
+  crdfleet join prod-eu-1 --context hub --add-groups cert-manager.io
+  crdfleet join edge-1 --context hub --member-context edge-1 --agent --image registry.example.com/crdfleet:v1`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return run.join(cmd, args[0]) },
 	}
@@ -49,9 +51,9 @@ that takes away. With --add-groups it keeps all that it is not given.`,
 	flags.StringSliceVar(&run.rights.Publish, "publish-namespaces", []string{join.Namespace}, "namespaces whose ConfigMaps the hub may write, as a set's spec.publish needs")
 	flags.StringVar(&run.server, "server", "", "address at which the hub reaches the cluster (default: the context's)")
 	flags.StringVar(&run.serverCA, "server-ca", "", "file with the certificate authority of that address (default: the context's)")
-	flags.DurationVar(&run.tokenLife, "token-life", join.DefaultTokenLife, "how long each token lasts; the hub renews it halfway")
+	flags.DurationVar(&run.tokenLife, "token-life", token.DefaultLife, "how long each token lasts; it is renewed halfway")
 	flags.BoolVar(&run.dryRun, "dry-run", false, "print the YAML, with no credential, and contact no cluster")
-	cmd.MarkFlagsOneRequired("member-context", "add-groups")
+	run.agent.addTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("add-groups", "groups")
 	cmd.MarkFlagsMutuallyExclusive("add-groups", "dry-run")
 	return cmd
@@ -66,7 +68,8 @@ type joinRun struct {
 	serverCA  string
 	tokenLife time.Duration
 	dryRun    bool
-	// kept is the endpoint of the last join, if this one leaves it as it is.
+	agent     agentJoinFlags
+	// kept is the endpoint of the last join, if this one adds to it.
 	kept *clientcmdapi.Cluster
 }
 
@@ -85,8 +88,8 @@ func (r *joinRun) validate(name string) error {
 			return fmt.Errorf("--publish-namespaces: %q is not a namespace's name", namespace)
 		}
 	}
-	if r.tokenLife < join.MinTokenLife {
-		return fmt.Errorf("--token-life: API servers grant no less than %s", join.MinTokenLife)
+	if r.tokenLife < token.MinLife {
+		return fmt.Errorf("--token-life: API servers grant no less than %s", token.MinLife)
 	}
 	return metavalidation.ValidateLabels(r.labels, field.NewPath("--label")).ToAggregate()
 }
@@ -99,7 +102,17 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	if err := r.validate(name); err != nil {
 		return err
 	}
-	if r.dryRun {
+	if !slices.ContainsFunc([]string{"member-context", "add-groups", "print-secret"}, cmd.Flags().Changed) && (!r.dryRun || !r.agent.wanted) {
+		return errors.New("at least one of the flags in the group [member-context add-groups] is required")
+	}
+	if !cmd.Flags().Changed("add-groups") { // Otherwise the hub knows the kind.
+		if err := r.agent.validate(cmd, name); err != nil {
+			return err
+		}
+	}
+	if r.dryRun && r.agent.wanted {
+		return r.printAgent(cmd, name)
+	} else if r.dryRun {
 		return r.printObjects(cmd.OutOrStdout(), name)
 	}
 	ctx, cancel, err := r.timeout.start(cmd.Context())
@@ -111,21 +124,19 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("add-groups") {
-		if err := r.inherit(ctx, cmd, membership); err != nil {
-			return err
-		}
+	if err := r.inherit(ctx, cmd, membership); err != nil {
+		return err
+	}
+	if r.agent.wanted {
+		return r.joinAgent(ctx, cmd, membership)
 	}
 	cfg, err := r.memberConfig(r.memberContext)
 	if err != nil {
 		return err
 	}
-	// The context knows best how to recognise its own address, and nothing of another's.
-	endpoint := r.kept
-	if endpoint == nil || endpoint.Server == cfg.Host {
-		if endpoint, err = join.Endpoint(cfg, r.server, r.serverCA); err != nil {
-			return err
-		}
+	endpoint, err := r.endpoint(join.Member, cfg, r.server, r.serverCA)
+	if err != nil {
+		return err
 	}
 	if err := membership.Join(ctx, cfg, endpoint, r.registration(), r.rights); err != nil {
 		return err
@@ -140,35 +151,14 @@ func (r *joinRun) join(cmd *cobra.Command, name string) error {
 	return err
 }
 
-// inherit fills in the flags that were not given from the last join.
-func (r *joinRun) inherit(ctx context.Context, cmd *cobra.Command, membership join.Membership) error {
-	last, err := membership.Terms(ctx, func(joinedFrom string) (*rest.Config, error) {
-		r.memberContext = cmp.Or(r.memberContext, joinedFrom)
-		return r.memberConfig(r.memberContext)
-	})
-	if errors.Is(err, join.ErrNotJoined) {
-		return fmt.Errorf("%s was not registered by join; join it with --member-context and --groups, or give its own account list, watch and patch in those groups", membership.Name)
-	} else if err != nil {
-		return err
-	}
-	maps.Copy(last.Labels, r.labels)
-	r.labels, r.rights.Groups = last.Labels, slices.Concat(last.Groups, r.addGroups)
-	if r.server == "" && last.Endpoint != nil {
-		if r.server = last.Endpoint.Server; r.serverCA == "" {
-			r.kept = last.Endpoint
+func (r *joinRun) endpoint(side join.Side, cfg *rest.Config, server, caFile string) (*clientcmdapi.Cluster, error) {
+	if r.kept != nil && server == "" {
+		// The context knows best how to recognise its own address, and nothing of another's.
+		if server = r.kept.Server; caFile == "" && server != cfg.Host {
+			return r.kept, nil
 		}
 	}
-	given := cmd.Flags().Changed
-	if !given("allow-delete") {
-		r.rights.Delete = last.Delete
-	}
-	if !given("publish-namespaces") {
-		r.rights.Publish = last.Publish
-	}
-	if !given("token-life") {
-		r.tokenLife = last.TokenLife
-	}
-	return nil
+	return side.Endpoint(cfg, server, caFile)
 }
 
 func (r *joinRun) printObjects(w io.Writer, name string) error {

@@ -15,6 +15,7 @@ func newLeaveCommand() *cobra.Command {
 		Use:   "leave NAME",
 		Short: "Undo join, and leave the cluster its CRDs",
 		Long: `Remove the account and the guard that join put on a cluster, and the cluster's Secret on the hub.
+For an agent, remove it and all that it has kept, and its account and ManagedCluster on the hub.
 
 The cluster keeps its CRDs and their objects.`,
 		Example: `  crdfleet leave prod-eu-1 --context hub
@@ -23,7 +24,7 @@ The cluster keeps its CRDs and their objects.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return run.leave(cmd, args[0]) },
 	}
 	run.addTo(cmd, "kubeconfig context of the cluster that leaves (default: the one that it joined with)")
-	cmd.Flags().BoolVar(&run.hubOnly, "hub-only", false, "do not contact the cluster, and leave the account on it")
+	cmd.Flags().BoolVar(&run.hubOnly, "hub-only", false, "do not contact the cluster, and leave the account or the agent on it")
 	cmd.MarkFlagsMutuallyExclusive("hub-only", "member-context")
 	return cmd
 }
@@ -49,10 +50,6 @@ func (r *leaveRun) leave(cmd *cobra.Command, name string) error {
 		return nil
 	} else if err != nil {
 		return err
-	}
-	if r.hubOnly {
-		printNote(cmd, "ServiceAccount %s/%s and its roles remain on the cluster; crdfleet leave %s --member-context CONTEXT removes them",
-			join.Namespace, join.Account(name), name)
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s has left, and keeps its CRDs.\n", name)
 	return err

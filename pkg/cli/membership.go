@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdfleet/crdfleet/pkg/internal/connect/join"
+	"github.com/crdfleet/crdfleet/pkg/internal/hubclient"
 )
 
 // membershipFlags name the two clusters that join and leave work on.
@@ -36,6 +37,11 @@ func (f *membershipFlags) memberConfig(context string) (*rest.Config, error) {
 }
 
 func (f *membershipFlags) membership(cmd *cobra.Command, name string) (join.Membership, error) {
-	hub, err := f.cluster.hub()
-	return join.Membership{Hub: hub, Namespace: f.namespace, Name: name, Note: func(format string, args ...any) { printNote(cmd, format, args...) }}, err
+	cfg, err := f.cluster.restConfig()
+	if err != nil {
+		return join.Membership{}, err
+	}
+	hub, err := hubclient.New(cfg)
+	note := func(format string, args ...any) { printNote(cmd, format, args...) }
+	return join.Membership{Hub: hub, HubConfig: cfg, Namespace: f.namespace, Name: name, Note: note}, err
 }

@@ -6,7 +6,7 @@ those names to members, and the hub's cluster may be one.
 
 {{- define "crdfleet.selector" -}}
 app.kubernetes.io/name: crdfleet
-app.kubernetes.io/component: hub
+app.kubernetes.io/component: {{ ternary "hub" "agent" (empty .Values.agent.cluster) }}
 {{- end }}
 
 {{- define "crdfleet.labels" -}}
@@ -34,7 +34,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   {{- include "crdfleet.securityContext" . | nindent 2 }}
 resources:
-  {{- toYaml .Values.resources | nindent 2 }}
+  {{- toYaml (ternary .Values.resources .Values.agent.resources (empty .Values.agent.cluster)) | nindent 2 }}
 {{- end }}
 
 {{/* What every pod has. */}}

@@ -1,3 +1,4 @@
+{{- if not .Values.agent.cluster }}
 {{- if and .Values.metrics.certSecret (not .Values.metrics.secure) }}
 {{- fail "metrics.certSecret needs metrics.secure" }}
 {{- end }}
@@ -139,5 +140,6 @@ spec:
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.agent.cluster }}
 {{- $labels := include "crdfleet.labels" . }}
 {{- with .Values.metrics }}
 apiVersion: v1
@@ -128,5 +129,6 @@ metadata:
 data:
   crdfleet.json: |
     {{- $.Files.Get "files/dashboard.json" | trim | nindent 4 }}
+{{- end }}
 {{- end }}
 {{- end }}

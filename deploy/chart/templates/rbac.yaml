@@ -75,6 +75,7 @@
   verbs: [get, list, watch]
 {{- end -}}
 
+{{ if not .Values.agent.cluster }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -95,4 +96,5 @@ metadata:
 {{- end }}
 {{- range prepend .Values.fluxNamespaces .Release.Namespace | uniq }}
 {{- include "crdfleet.grant" (dict "root" $ "name" "crdfleet:flux" "rules" "crdfleet.rules.flux" "namespace" .) }}
+{{- end }}
 {{- end }}

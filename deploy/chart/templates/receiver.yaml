@@ -1,3 +1,4 @@
+{{- if not .Values.agent.cluster }}
 {{- if .Values.receiver.enabled }}
 apiVersion: v1
 kind: Service
@@ -14,4 +15,5 @@ spec:
     - name: receiver
       port: 80
       targetPort: receiver
+{{- end }}
 {{- end }}

@@ -14,6 +14,7 @@ gone, since a hub would put the finalizer back, and so needs rights of its own.
   verbs: [list]
 {{- end }}
 
+{{ if not .Values.agent.cluster }}
 {{- $name := "crdfleet.uninstall" }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $grant := dict "root" $ "name" $name "account" $name "annotations" $hook }}
@@ -56,3 +57,4 @@ spec:
         - name: finalizers
           args: [uninstall, --finalizers-only, --namespace={{ .Release.Namespace }}]
           {{- include "crdfleet.container" . | nindent 10 }}
+{{- end }}

@@ -32,6 +32,8 @@ type Options struct {
 	// Namespace is where on the member it keeps its work.
 	Namespace   string
 	Hub, Member *rest.Config
+	// HubSecret names the Secret in Namespace that Hub comes from, if its token is to be renewed.
+	HubSecret string
 }
 
 type agent struct {
@@ -48,6 +50,13 @@ type agent struct {
 
 // Run works until ctx ends. Neither cluster has to be up when it begins.
 func Run(ctx context.Context, opts Options) error {
+	if opts.HubSecret != "" {
+		return runRenewing(ctx, opts)
+	}
+	return run(ctx, opts)
+}
+
+func run(ctx context.Context, opts Options) error {
 	hub, err := newHubLink(opts.Hub, opts.Cluster)
 	if err != nil {
 		return fmt.Errorf("making a client for the hub: %w", err)

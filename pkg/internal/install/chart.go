@@ -1,26 +1,22 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/strvals"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdfleet/crdfleet/deploy"
+	"github.com/crdfleet/crdfleet/pkg/internal/install/builtin"
 	"github.com/crdfleet/crdfleet/pkg/internal/source/helm"
 )
 
 // Object is one of the objects that make up a hub.
-type Object = *unstructured.Unstructured
+type Object = builtin.Object
 
 // Chart is the built-in chart, and what it is rendered with.
 type Chart struct {
@@ -42,6 +38,9 @@ func (c Chart) release() (helm.Release, error) {
 			return release, fmt.Errorf("--set: %w", err)
 		}
 	}
+	if agent, _ := values["agent"].(map[string]any); agent["cluster"] != nil && agent["cluster"] != "" {
+		return release, errors.New("agent.cluster is for Helm: this command installs a hub, and crdfleet join --agent an agent")
+	}
 	if c.Image != "" {
 		values["image"] = c.Image
 	}
@@ -58,43 +57,14 @@ func (c Chart) Render(ctx context.Context) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	chart, err := fs.Sub(deploy.Chart, "chart")
+	objects, err := builtin.Render(ctx, release)
 	if err != nil {
 		return nil, err
 	}
-	files, err := release.RenderTrusted(ctx, chart)
-	if err != nil {
-		return nil, fmt.Errorf("rendering the chart: %w", err)
-	}
-	var objects []Object
-	for _, file := range files {
-		decoded, err := decodeObjects(file.Data)
-		if err != nil {
-			return nil, fmt.Errorf("reading %s as rendered: %w", file.Name, err)
-		}
-		objects = append(objects, decoded...)
-	}
-	objects = slices.DeleteFunc(objects, func(o Object) bool { return o.GetAnnotations()["helm.sh/hook"] != "" })
 	slices.SortStableFunc(objects, func(a, b Object) int {
 		return cmp.Compare(slices.Index(chartKinds, a.GroupVersionKind()), slices.Index(chartKinds, b.GroupVersionKind()))
 	})
 	return objects, nil
-}
-
-func decodeObjects(documents []byte) ([]Object, error) {
-	var objects []Object
-	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(documents))
-	for {
-		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if len(object.Object) > 0 {
-			objects = append(objects, object)
-		}
-	}
 }
 
 // WriteYAML writes objects as one file.

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/retry"
@@ -21,94 +20,88 @@ import (
 // Membership is a cluster's place on a hub.
 type Membership struct {
 	Hub *hubclient.Client
-	// Namespace and Name are those of the Secret, and Name is the cluster's too.
+	// HubConfig is the one that Hub has.
+	HubConfig *rest.Config
+	// Namespace is the hub's, and Name the cluster's.
 	Namespace, Name string
 	// Note hears of what could not be done, and does not stop the rest.
 	Note func(format string, args ...any)
 }
 
 // Join makes the hub's account on the member that cfg leads to, guards the member, and
-// gives the hub its token, to use at endpoint.
+// gives the hub its token, to use at endpoint. It removes the member's agent, if it has one.
 func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *clientcmdapi.Cluster, registration Registration, rights Rights) error {
-	member, err := reach(ctx, cfg)
+	member, err := reach(ctx, Member, cfg)
 	if err != nil {
 		return err
 	}
-	granted, err := member.granted(ctx, m.Name)
+	account := types.NamespacedName{Namespace: Namespace, Name: Account(m.Name)}
+	granted, err := member.granted(ctx, account.Name)
 	if err != nil {
 		return err
 	}
 	// The hub may renew the token meanwhile, and every step can be run twice.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		secret, err := m.secret(ctx)
+		r, err := m.recordOf(ctx, member, registration.Context)
 		if err != nil {
 			return err
 		}
-		if !member.matches(&secret.ObjectMeta) {
-			return fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %[1]s first", m.Name, registration.Context)
-		}
-		lost := Terms{Registration: registrationOf(secret), Rights: granted}.beyond(Terms{Registration: registration, Rights: rights})
+		secret := r.secret
+		last := Terms{Registration: registrationOf(&secret.ObjectMeta), Rights: granted}
 		registration.Mark(&secret.ObjectMeta)
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, annotationID, member.ID)
 		// A hub that would refuse the Secret should not cost the member an account.
-		if err := save(ctx, client.NewDryRunClient(m.Hub.API), secret.DeepCopy()); err != nil {
+		if err := saveSecret(ctx, client.NewDryRunClient(m.Hub.API), secret.DeepCopy()); err != nil {
 			return err
 		}
-		err = member.grant(ctx, m.Name, rights, func() error {
-			if err := member.issue(ctx, secret, endpoint); err != nil {
+		err = member.grant(ctx, ownObjects(m.Name, rights), rights, func() error {
+			if err := member.issue(ctx, secret, account, endpoint); err != nil {
 				return err
 			}
-			return m.try(ctx, cfg, secret)
+			return m.try(ctx, member, account, secret)
 		})
 		if err != nil {
 			return err
 		}
-		// Before the hub hears of the member, so that its first probe finds the guard.
-		if err := guard.Install(ctx, cfg); errors.Is(err, guard.ErrUnsupported) {
-			m.Note("the cluster is unguarded: %v", err)
-		} else if err != nil {
-			m.Note("the cluster is unguarded until crdfleet guard --context %s succeeds: %v", registration.Context, err)
+		m.guard(ctx, member, registration.Context)
+		if err := saveSecret(ctx, m.Hub.API, secret); err != nil {
+			return err
 		}
-		if err = save(ctx, m.Hub.API, secret); err == nil && len(lost) > 0 {
-			m.Note("this run has taken away %s; to get that back, join again with it. --add-groups adds a group and keeps the rest", strings.Join(lost, " "))
+		m.noteLoss(last, Terms{Registration: registration, Rights: rights})
+		if !r.cluster.Spec.Agent {
+			return nil
 		}
-		return err
+		// The agent goes first. One that is cut off would not hear that the hub has taken over.
+		if err := m.closeUplink(ctx); err != nil {
+			return err
+		}
+		if err := m.removeAgent(ctx, member); err != nil {
+			return err
+		}
+		return r.saveCluster(ctx, m.Hub.API, r.asDirect(registration))
 	})
 }
 
-// secret returns the Secret that join made for the name, or a blank one with
-// no UID. It fails if the Secret or the ManagedCluster of that name is another's.
-func (m Membership) secret(ctx context.Context) (*corev1.Secret, error) {
-	clusters, err := m.Hub.Clusters(ctx, "")
-	if err != nil {
-		return nil, err
+// recordOf fails if the name is that of another cluster than member, which may be nil.
+func (m Membership) recordOf(ctx context.Context, member *cluster, memberContext string) (record, error) {
+	r, err := m.record(ctx)
+	if err == nil && member != nil && !r.matches(member) {
+		err = fmt.Errorf("%s is the name of another cluster than that of context %s; choose another name, or run crdfleet leave %[1]s first", m.Name, memberContext)
 	}
-	for _, cluster := range clusters {
-		ref := cluster.Spec.SecretRef
-		if cluster.Name == m.Name && (ref.Name != m.Name || ref.Namespace != "" && ref.Namespace != m.Namespace) {
-			return nil, fmt.Errorf("ManagedCluster %s uses Secret %s, which is not the one that join makes in namespace %s; it is left alone",
-				m.Name, strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/"), m.Namespace)
-		}
-	}
-	secret := &corev1.Secret{}
-	if err := m.Hub.API.Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: m.Name}, secret); apierrors.IsNotFound(err) {
-		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name}}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading Secret %s/%s on the hub: %w", m.Namespace, m.Name, err)
-	}
-	if _, joined := Context(&secret.ObjectMeta); !joined {
-		return nil, fmt.Errorf("the hub has a Secret %s/%s that join did not make; it is left alone, so delete it yourself if it should go", m.Namespace, m.Name)
-	}
-	return secret, nil
+	return r, err
 }
 
-func save(ctx context.Context, hub client.Writer, secret *corev1.Secret) (err error) {
-	if secret.UID == "" {
-		err = hub.Create(ctx, secret)
-	} else {
-		err = hub.Update(ctx, secret)
+// guard comes before the hub hears of the member, so that its first probe finds the guard.
+func (m Membership) guard(ctx context.Context, member *cluster, memberContext string) {
+	if err := guard.Install(ctx, member.config); errors.Is(err, guard.ErrUnsupported) {
+		m.Note("the cluster is unguarded: %v", err)
+	} else if err != nil {
+		m.Note("the cluster is unguarded until crdfleet guard --context %s succeeds: %v", memberContext, err)
 	}
-	if err != nil {
-		return fmt.Errorf("writing Secret %s/%s to the hub: %w", secret.Namespace, secret.Name, err)
+}
+
+func (m Membership) noteLoss(last, next Terms) {
+	if lost := last.beyond(next); len(lost) > 0 {
+		m.Note("this run has taken away %s; to get that back, join again with it. --add-groups adds a group and keeps the rest", strings.Join(lost, " "))
 	}
-	return nil
 }

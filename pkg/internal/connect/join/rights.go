@@ -1,5 +1,5 @@
 // Package join gives a hub an account of its own on a member, with no more
-// rights than it needs, and keeps the account's token fresh.
+// rights than it needs, or else installs an agent there, with an account on the hub.
 package join
 
 import (
@@ -76,7 +76,7 @@ func (r Rights) rules() []rbacv1.PolicyRule {
 func Account(member string) string { return "crdfleet-" + member }
 
 // publisher names the roles for ConfigMaps. No member's name has a colon.
-func publisher(member string) string { return Account(member) + ":publish" }
+func publisher(account string) string { return account + ":publish" }
 
 // Objects returns all that a member needs, in the order in which to create it.
 func Objects(member string, rights Rights) []client.Object {
@@ -89,21 +89,24 @@ func Objects(member string, rights Rights) []client.Object {
 
 // ownObjects returns the objects that serve this member's name alone, the account first.
 func ownObjects(member string, rights Rights) []client.Object {
-	name, subjects := Account(member), subjectsOf(member)
-	// In the ClusterRole, this would cover namesakes in every namespace.
-	renew := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{name}, Verbs: []string{"create"}}
+	name, subjects := Account(member), subjectsOf(Namespace, Account(member))
 	return slices.Concat([]client.Object{
 		&corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: own(Namespace, name)},
 		&rbacv1.ClusterRole{TypeMeta: rbacKind("ClusterRole"), ObjectMeta: own("", name), Rules: rights.rules()},
 		&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: own("", name), RoleRef: roleRef("ClusterRole", name), Subjects: subjects},
-	}, boundRole(Namespace, name, subjects, renew), publisherObjects(member, rights.Publish))
+	}, boundRole(Namespace, name, subjects, renewal(name)), publisherObjects(name, rights.Publish))
 }
 
-func publisherObjects(member string, namespaces []string) (objects []client.Object) {
+// renewal is for a Role. In a ClusterRole, it would cover namesakes in every namespace.
+func renewal(account string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{account}, Verbs: []string{"create"}}
+}
+
+func publisherObjects(account string, namespaces []string) (objects []client.Object) {
 	// RBAC matches no prefix, so the ConfigMaps of sets to come cannot be singled out.
 	rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch", "create", "update", "delete"}}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
-		objects = append(objects, boundRole(namespace, publisher(member), subjectsOf(member), rule)...)
+		objects = append(objects, boundRole(namespace, publisher(account), subjectsOf(Namespace, account), rule)...)
 	}
 	return objects
 }
@@ -115,8 +118,8 @@ func boundRole(namespace, name string, subjects []rbacv1.Subject, rules ...rbacv
 	}
 }
 
-func subjectsOf(member string) []rbacv1.Subject {
-	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: Namespace, Name: Account(member)}}
+func subjectsOf(namespace, account string) []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}}
 }
 
 func own(namespace, name string) metav1.ObjectMeta {

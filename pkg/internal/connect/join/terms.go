@@ -6,71 +6,63 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/crdfleet/crdfleet/pkg/internal/connect/token"
 )
 
 // Terms are those on which a cluster has joined.
 type Terms struct {
 	Registration
 	Rights
-	// Endpoint is how the hub finds and recognises it, or nil if the Secret no longer says.
+	// Endpoint is how the one side finds and recognises the other, or nil if the Secret no longer says.
 	Endpoint *clientcmdapi.Cluster
+	// Image is the agent's, if join installed one.
+	Image string
 }
 
-// Terms returns what the last join left, or [ErrNotJoined]. config finds the member,
+// Terms returns what the last join of a kind left, or [ErrNotJoined]. config finds the member,
 // from the name of the context that it joined with.
-func (m Membership) Terms(ctx context.Context, config func(joinedFrom string) (*rest.Config, error)) (Terms, error) {
-	secret, err := m.secret(ctx)
+func (m Membership) Terms(ctx context.Context, kind Kind, config func(joinedFrom string) (*rest.Config, error)) (Terms, error) {
+	r, err := m.record(ctx)
 	if err != nil {
 		return Terms{}, err
 	}
-	if secret.UID == "" {
+	if !r.has(kind) {
 		return Terms{}, ErrNotJoined
 	}
-	terms := Terms{Registration: registrationOf(secret)}
-	if file, err := clientcmd.Load(secret.Data[keyKubeconfig]); err == nil {
-		terms.Endpoint = file.Clusters["member"]
-	}
+	terms := Terms{Registration: registrationOf(r.of(kind))}
 	cfg, err := config(terms.Context)
 	if err != nil {
 		return Terms{}, err
 	}
-	member, err := reach(ctx, cfg)
+	member, err := reach(ctx, Member, cfg)
 	if err != nil {
 		return Terms{}, err
 	}
-	terms.Rights, err = member.granted(ctx, m.Name)
+	if terms.Rights, err = member.granted(ctx, kind.account(m.Name)); err != nil {
+		return Terms{}, err
+	}
+	if kind == Agent {
+		terms.Image, terms.Endpoint, err = member.installed(ctx, m.Name)
+	} else {
+		terms.Endpoint = token.Endpoint(r.secret, Member.name)
+	}
 	return terms, err
 }
 
-func registrationOf(secret *corev1.Secret) Registration {
-	r := Registration{Context: secret.Annotations[annotationContext], Labels: map[string]string{}, TokenLife: DefaultTokenLife}
-	if life, err := time.ParseDuration(secret.Annotations[annotationTokenLife]); err == nil {
-		r.TokenLife = life
-	}
-	for key := range strings.SplitSeq(secret.Annotations[annotationLabels], ",") {
-		if value, set := secret.Labels[key]; set {
-			r.Labels[key] = value
-		}
-	}
-	return r
-}
-
-// granted reads back the rights of a name's account.
-func (m *member) granted(ctx context.Context, name string) (rights Rights, err error) {
-	role, err := m.typed.RbacV1().ClusterRoles().Get(ctx, Account(name), metav1.GetOptions{})
+// granted reads back the rights of an account.
+func (c *cluster) granted(ctx context.Context, account string) (rights Rights, err error) {
+	role, err := c.typed.RbacV1().ClusterRoles().Get(ctx, account, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return Rights{}, nil
 	} else if err != nil {
-		return Rights{}, fmt.Errorf("reading ClusterRole %s on the member: %w", Account(name), err)
+		return Rights{}, fmt.Errorf("reading ClusterRole %s on the member: %w", account, err)
 	}
 	for _, rule := range role.Rules {
 		if slices.Contains(rule.APIGroups, groupCRDs) {
@@ -79,7 +71,7 @@ func (m *member) granted(ctx context.Context, name string) (rights Rights, err e
 			rights.Groups = append(rights.Groups, rule.APIGroups...)
 		}
 	}
-	rights.Publish, err = m.publishing(ctx, name)
+	rights.Publish, err = c.publishing(ctx, account)
 	return rights, err
 }
 
