@@ -168,15 +168,20 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	crd := j.widget()
 	s := j.publish(crd)
 	j.eventually(j.connected(), s.ready(), j.has(crd))
-	before, version := j.object(), j.server.GetCRD(t, crd.Name).ResourceVersion
+	before, since := j.object(), time.Now()
 	must(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(before), before))
 	kept := func(agent bool) check {
 		return inspect(j.fleet, cluster, before, func(now *v1alpha1.ManagedCluster) error {
 			if now.UID != before.UID || now.Spec.Agent != agent || now.Status.Set(s.name) == nil || now.Status.ClusterID != before.Status.ClusterID {
 				return fmt.Errorf("was %+v, is %+v", before, now)
 			}
-			if j.server.GetCRD(t, crd.Name).ResourceVersion != version {
-				return errors.New("the CRD was written")
+			// The resourceVersion would also count the API server's own writes to the status.
+			for _, user := range []string{j.userName(), "system:serviceaccount:" + namespace + ":crdfleet.agent." + j.name} {
+				for _, r := range j.server.Requests(t, harness.Filter{User: user, Verbs: harness.Writes, DryRun: new(false), Since: since}) {
+					if r.Resource == "customresourcedefinitions" {
+						return fmt.Errorf("the CRD was written: %v", r)
+					}
+				}
 			}
 			return nil
 		})
@@ -184,7 +189,7 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	repairs := func() {
 		j.drift(crd)
 		j.eventually(j.has(crd), j.in(s, v1alpha1.StateSynced))
-		version = j.server.GetCRD(t, crd.Name).ResourceVersion
+		since = time.Now()
 	}
 
 	j.joinWithAgent()

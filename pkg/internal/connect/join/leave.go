@@ -36,7 +36,7 @@ func (m Membership) Leave(ctx context.Context, d Departure) error {
 	d.Context = cmp.Or(d.Context, r.secret.Annotations[annotationContext], r.cluster.Annotations[annotationContext])
 	if unknown {
 		// An agent's account outlasts a ManagedCluster that was deleted by hand.
-		if err := m.closeUplink(ctx); err != nil && !apierrors.IsForbidden(err) {
+		if err := m.closeUplink(ctx, func() error { return nil }); err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
 		if d.Context == "" {
@@ -59,11 +59,14 @@ func (m Membership) Leave(ctx context.Context, d Departure) error {
 		}
 	}
 	if r.has(Agent) {
-		if err := m.closeUplink(ctx); err != nil {
+		err := m.closeUplink(ctx, func() error {
+			if err := m.Hub.API.Delete(ctx, r.cluster, client.Preconditions{UID: &r.cluster.UID}); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("deleting ManagedCluster %s from the hub: %w", m.Name, err)
+			}
+			return nil
+		})
+		if err != nil {
 			return err
-		}
-		if err := m.Hub.API.Delete(ctx, r.cluster, client.Preconditions{UID: &r.cluster.UID}); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("deleting ManagedCluster %s from the hub: %w", m.Name, err)
 		}
 		if d.HubOnly {
 			m.Note("the agent remains on the cluster, and goes on repairing its last revision; crdfleet leave %s --member-context CONTEXT removes it", m.Name)

@@ -72,13 +72,12 @@ func (m Membership) Join(ctx context.Context, cfg *rest.Config, endpoint *client
 			return nil
 		}
 		// The agent goes first. One that is cut off would not hear that the hub has taken over.
-		if err := m.closeUplink(ctx); err != nil {
-			return err
-		}
-		if err := m.removeAgent(ctx, member); err != nil {
-			return err
-		}
-		return r.saveCluster(ctx, m.Hub.API, r.asDirect(registration))
+		return m.closeUplink(ctx, func() error {
+			if err := m.removeAgent(ctx, member); err != nil {
+				return err
+			}
+			return r.saveCluster(ctx, m.Hub.API, r.asDirect(registration))
+		})
 	})
 }
 

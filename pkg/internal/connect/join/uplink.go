@@ -40,13 +40,17 @@ func (m Membership) uplinkObjects() []client.Object {
 	)...)
 }
 
-// closeUplink removes the account, which voids its tokens, and then the agent's Lease.
-func (m Membership) closeUplink(ctx context.Context) error {
+// closeUplink removes the account, which voids its tokens, runs handOver, and deletes the
+// agent's Lease. Until the hub stops looking at that, its absence would say AgentDown.
+func (m Membership) closeUplink(ctx context.Context, handOver func() error) error {
 	hub, err := reach(ctx, Hub, m.HubConfig)
 	if err != nil {
 		return err
 	}
 	if err := hub.remove(ctx, m.uplinkObjects()); err != nil {
+		return err
+	}
+	if err := handOver(); err != nil {
 		return err
 	}
 	err = hub.typed.CoordinationV1().Leases(m.Namespace).Delete(ctx, wire.LeasePrefix+m.Name, metav1.DeleteOptions{})
