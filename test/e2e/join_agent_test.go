@@ -189,7 +189,6 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	repairs := func() {
 		j.drift(crd)
 		j.eventually(j.has(crd), j.in(s, v1alpha1.StateSynced))
-		since = time.Now()
 	}
 
 	j.joinWithAgent()
@@ -198,6 +197,8 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	j.eventuallyWhile(kept(true), j.leaseHeld(), j.connected(), s.ready())
 	j.consistently(kept(true))
 	repairs()
+	j.eventually(j.announced(j.name, "DriftRepaired")) // That pass has ended.
+	since = time.Now()
 
 	j.run("", "join")
 	j.now(kept(false), j.agentGone())
