@@ -37,6 +37,8 @@ var scenarios = []scenario{
 	{"apply", (*bench).apply},
 	{"migrate", (*bench).migrate},
 	{"convert", (*bench).convert},
+	{"idleagent", (*bench).idleAgent},
+	{"agents", (*bench).agents},
 	{"fleet", (*bench).fleet},
 	{"drift", (*bench).drift},
 	{"insync", (*bench).inSync},
@@ -49,7 +51,7 @@ type options struct {
 	timeout, idle    time.Duration
 	applyClusters    []int
 
-	rounds, loadCRDs, objects, fleetSize, fleetCRDs, drifts, hangingSize, largeSize int
+	rounds, loadCRDs, objects, fleetSize, fleetCRDs, drifts, hangingSize, largeSize, agentCount int
 }
 
 // bench is one run: its options, its figures, and what its scenarios share.
@@ -135,15 +137,16 @@ func parseFlags() (o options, chosen []scenario, err error) {
 	pflag.IntSliceVar(&o.applyClusters, "apply-clusters", []int{1, 4}, "apply: numbers of clusters")
 	pflag.IntVar(&o.objects, "objects", 20000, "migrate, convert: objects; memory is compared with a tenth as many")
 	pflag.IntVar(&o.fleetSize, "fleet-size", 1000, "fleet, drift, insync: clusters; CPU is compared with a tenth as many")
-	pflag.IntVar(&o.fleetCRDs, "fleet-crds", 20, "fleet, drift, insync: small CRDs on each cluster")
-	pflag.DurationVar(&o.idle, "idle", 45*time.Second, "fleet, insync: how long an idle hub is observed")
+	pflag.IntVar(&o.fleetCRDs, "fleet-crds", 20, "idleagent, agents, fleet, drift, insync: small CRDs on each cluster")
+	pflag.DurationVar(&o.idle, "idle", 45*time.Second, "idleagent, fleet, insync: how long an idle hub or agent is observed")
 	pflag.IntVar(&o.drifts, "drifts", 200, "drift: clusters on which a CRD is edited")
 	pflag.IntVar(&o.hangingSize, "hanging-size", 100, "hanging: clusters, of which 40% hang")
 	pflag.IntVar(&o.largeSize, "large-size", 100, "large: clusters that get the Prometheus CRDs")
+	pflag.IntVar(&o.agentCount, "agents", 200, "agents: members with an agent, to compare with 10")
 	pflag.Parse()
 
-	if min(o.loadCRDs, o.objects, o.fleetSize) < 10 || o.hangingSize < 5 {
-		return o, nil, errors.New("--load-crds, --objects and --fleet-size must be at least 10, and --hanging-size at least 5")
+	if min(o.loadCRDs, o.objects, o.fleetSize, o.agentCount) < 10 || o.hangingSize < 5 {
+		return o, nil, errors.New("--load-crds, --objects, --fleet-size and --agents must be at least 10, and --hanging-size at least 5")
 	}
 	if min(o.rounds, o.fleetCRDs, o.drifts, o.largeSize, slices.Min(o.applyClusters)) < 1 || o.idle <= 0 {
 		return o, nil, errors.New("counts and --idle must be above zero")
