@@ -26,7 +26,9 @@ const (
 
 var faults = []fault{killHub, restart, rotate, cut, delay, throttle, fail, loseAnswers}
 
-func (f fault) ofNetwork() bool { return f != killHub && f != restart && f != rotate }
+func (f fault) ofNetwork() bool {
+	return f != killHub && f != restart && f != rotate
+}
 
 // inflict returns when the round's fault is over.
 func (f *fleet) inflict(r round) {
@@ -49,6 +51,9 @@ func (f *fleet) inflict(r round) {
 		proxy := f.homeProxy
 		if r.target < len(f.members) {
 			proxy = f.members[r.target].proxy
+		} else {
+			f.interceptUplink(interceptor(r))
+			defer f.interceptUplink(nil)
 		}
 		proxy.Intercept(interceptor(r))
 		if r.fault == cut {

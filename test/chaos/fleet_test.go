@@ -27,7 +27,8 @@ const (
 )
 
 // A fleet is a hub with one set and two members, the first of which is also the
-// hub's own cluster. All of the hub's requests to them go through proxies.
+// hub's own cluster, and the second of which has an agent. All requests of the hub and
+// of the agent go through proxies.
 type fleet struct {
 	t           *testing.T
 	name, group string
@@ -35,6 +36,10 @@ type fleet struct {
 	homeProxy   *harness.Proxy
 	hub         *harness.Hub
 	members     []*member
+	agent       *harness.Agent
+	// uplink is the agent's way to the hub.
+	uplink *harness.Proxy
+	cutOff atomic.Bool
 
 	git     *gitserver.Server
 	head    string
@@ -49,9 +54,10 @@ type member struct {
 	server       *harness.Server
 	user         *harness.User
 	proxy        *harness.Proxy
-	secret       *corev1.Secret
-	writer       *writer
-	heading      *atomic.Pointer[heading]
+	// secret is nil for the member with the agent.
+	secret  *corev1.Secret
+	writer  *writer
+	heading *atomic.Pointer[heading]
 	// values are what its first objects have in field. Later ones are no different.
 	values []string
 }
@@ -65,12 +71,13 @@ func newFleet(t *testing.T, seed uint64) *fleet {
 		m := &member{field: field, group: f.group, server: harness.Shared(t, i), heading: &f.heading}
 		// Nothing on the second member is written in the new shape, so it needs no rule to go back.
 		m.writer = newWriter(t, m, seed, uint64(i), [][]shape{{colour, tint}, {colour}}[i])
-		// In Hold the hub watches one member's objects, and has to poll the other's.
+		// In Hold one worker watches its member's objects, and the other has to poll.
 		f.join(m, [][]string{{"list", "patch", "watch"}, {"list", "patch"}}[(seed+uint64(i))%2])
 	}
 	f.publish()
 	f.homeProxy = harness.NewProxy(t, f.home.Access)
 	f.startHub()
+	f.startAgent()
 	harness.Eventually(t, f.verdicts)
 	for _, m := range f.members {
 		for range firstObjects {
@@ -94,12 +101,16 @@ func (f *fleet) install() {
 func (f *fleet) join(m *member, verbs []string) {
 	m.user = m.server.NewUser(f.t, harness.ManageCRDs, harness.Rule(f.group, "*", verbs...))
 	m.proxy = harness.NewProxy(f.t, m.user.Access)
+	f.members = append(f.members, m)
+	if len(f.members)-1 == withAgent {
+		f.joinAgent(m)
+		return
+	}
 	m.secret = &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: m.field, Labels: map[string]string{v1alpha1.LabelCluster: "true", "fleet": f.name}},
 		Data:       map[string][]byte{"kubeconfig": m.proxy.Kubeconfig()},
 	}
 	f.create(m.secret)
-	f.members = append(f.members, m)
 }
 
 func (f *fleet) publish() {

@@ -112,7 +112,7 @@ func (f *fleet) reached(m *member, state v1alpha1.State) error {
 // entry returns what the hub reports for the member, which may be nothing yet.
 func (f *fleet) entry(m *member) v1alpha1.SetStatus {
 	cluster := &v1alpha1.ManagedCluster{}
-	must(f.t, client.IgnoreNotFound(f.home.Client.Get(f.t.Context(), client.ObjectKey{Name: m.secret.Name}, cluster)))
+	must(f.t, client.IgnoreNotFound(f.home.Client.Get(f.t.Context(), client.ObjectKey{Name: m.field}, cluster)))
 	if entry := cluster.Status.Set(f.name); entry != nil {
 		return *entry
 	}

@@ -16,6 +16,9 @@ import (
 // release that harms one member is one that the other has to take.
 var memberFields = []string{"east", "west"}
 
+// The members, by their kind.
+const direct, withAgent = 0, 1
+
 // A release is the content of one commit.
 type release struct {
 	// version numbers the only API version.
@@ -91,19 +94,21 @@ type round struct {
 	patient bool
 	release release
 	fault   fault
+	mishap  mishap
 	// target indexes the members. One past them is the hub's own cluster.
 	target            int
 	lead, lasts, calm time.Duration
 }
 
 func (r round) String() string {
-	return fmt.Sprintf("%s, %s %+v; after %v, %s (cluster %d, %v)", r.change, r.step, r.release, r.lead, r.fault, r.target, r.lasts)
+	return fmt.Sprintf("%s, %s %+v; after %v, %s (cluster %d, %v), %s", r.change, r.step, r.release, r.lead, r.fault, r.target, r.lasts, r.mishap)
 }
 
 func schedule(seed uint64, length time.Duration) []round {
 	random := rand.New(rand.NewPCG(seed, 0))
 	upTo := func(ms int) time.Duration { return time.Duration(random.IntN(ms)) * time.Millisecond }
 	nextChange, nextFault, nextStep := deck(random, changes), deck(random, faults), course(random)
+	nextMishap := deck(rand.New(rand.NewPCG(seed, 1)), mishaps)
 	var rounds []round
 	current := firstRelease
 	for elapsed := time.Duration(0); elapsed < length; {
@@ -116,6 +121,9 @@ func schedule(seed uint64, length time.Duration) []round {
 		}
 		if r.target = random.IntN(len(memberFields)); r.fault.ofNetwork() && random.IntN(4) == 0 {
 			r.target = len(memberFields)
+		}
+		if r.mishap = nextMishap(); r.fault == rotate {
+			r.target = direct // The hub holds no credentials for the other.
 		}
 		rounds = append(rounds, r)
 		elapsed += r.lead + r.lasts + r.calm
@@ -154,6 +162,11 @@ func TestTheDefaultScheduleIsFixedAndHasEverything(t *testing.T) {
 	for _, f := range faults {
 		if !slices.ContainsFunc(rounds, func(r round) bool { return r.fault == f }) {
 			t.Errorf("no round has %q", f)
+		}
+	}
+	for _, m := range mishaps {
+		if !slices.ContainsFunc(rounds, func(r round) bool { return r.mishap == m }) {
+			t.Errorf("no round has %q", m)
 		}
 	}
 	if last := rounds[len(rounds)-1].release; last.dropped == "" {

@@ -52,7 +52,9 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 			commits++
 		}
 		time.Sleep(r.lead)
+		relieve := f.befall(r.mishap)
 		f.inflict(r)
+		relieve()
 		time.Sleep(r.calm)
 		must(t, f.unharmed())
 	}
