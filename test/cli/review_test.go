@@ -34,11 +34,11 @@ func offered(t *testing.T, report, words string) string {
 }
 
 // paste runs a line as a user's shell would.
-func paste(t *testing.T, wantExit int, line string) harness.Result {
+func paste(t *testing.T, line string) harness.Result {
 	t.Helper()
 	result := harness.Shell(t, nil, line)
-	if result.ExitCode != wantExit {
-		t.Fatalf("%s: want exit status %d, got %v", line, wantExit, result)
+	if result.ExitCode != 0 {
+		t.Fatalf("%s: %v", line, result)
 	}
 	return result
 }
@@ -87,9 +87,9 @@ func TestThePlanOfABlockedFleetOffersCommandsThatRun(t *testing.T) {
 	check(t, contains(result.Stdout, "100 objects in 100 clusters"))
 
 	report := run(t, 2, append(args, "--context", "edge 07", "--context", "edge 08")...).Stdout
-	check(t, contains(paste(t, 0, offered(t, report, "crdfleet affected")).Stdout, "edge 07 default/a", "edge 08 default/a"))
-	check(t, contains(paste(t, 0, offered(t, report, "--suggest")).Stdout, "from: .spec.colour", "to: .spec.color"))
-	check(t, contains(paste(t, 0, offered(t, report, "--waive")).Stdout, "waived DataLoss", "2 clusters"))
+	check(t, contains(paste(t, offered(t, report, "crdfleet affected")).Stdout, "edge 07 default/a", "edge 08 default/a"))
+	check(t, contains(paste(t, offered(t, report, "--suggest")).Stdout, "from: .spec.colour", "to: .spec.color"))
+	check(t, contains(paste(t, offered(t, report, "--waive")).Stdout, "waived DataLoss", "2 clusters"))
 }
 
 func TestGitHubGetsAnnotationsOnTheLinesConcerned(t *testing.T) {
@@ -126,6 +126,6 @@ func TestThePlanOfAnothersCRDOffersTheAdoptThatUnblocksIt(t *testing.T) {
 	crd.Labels = map[string]string{"kustomize.toolkit.fluxcd.io/name": "toys", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
 	check(t, server.Client.Create(t.Context(), crd))
 
-	paste(t, 0, offered(t, run(t, 2, plan...).Stdout, "crdfleet adopt"))
+	paste(t, offered(t, run(t, 2, plan...).Stdout, "crdfleet adopt"))
 	run(t, 0, plan...)
 }

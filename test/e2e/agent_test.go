@@ -255,3 +255,21 @@ func TestAnAgentThatCannotKeepItsWorkSaysSoAndWritesNothing(t *testing.T) {
 	m.user.Grant(t, harness.Rule("", "configmaps", "*"))
 	f.eventually(s.ready(), m.has(f.widget()))
 }
+
+func TestAClusterThatHasBecomeAnAgentsOutlastsADeregistrationUnderWay(t *testing.T) {
+	t.Parallel()
+	cluster := spareCluster(t)
+	front := harness.NewProxy(t, cluster.Access)
+	f := newFleet(t, startHub(t, cluster, front.Access))
+	m := f.join(home)
+	f.eventually(m.connected())
+
+	hold, arrived, release := harness.Hold(harness.On(http.MethodDelete, "/managedclusters/"))
+	front.Intercept(hold)
+	f.delete(m.secret)
+	f.eventually(closed(arrived))
+	f.patch(m.object(), `{"spec":{"agent":true,"secretRef":null}}`)
+	release()
+	f.eventually(m.disconnected(v1alpha1.ReasonAgentDown, ""))
+	f.consistently(m.disconnected(v1alpha1.ReasonAgentDown, ""))
+}

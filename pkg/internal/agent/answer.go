@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,9 @@ import (
 
 // How long news waits for more: that which is final, and that which will be overtaken.
 const finalDelay, interimDelay = 100 * time.Millisecond, 2 * time.Second
+
+// idleAfter is how long an agent has had no news when it counts as idle.
+const idleAfter = 10 * time.Second
 
 // answer writes the agent's report, and renews its Lease. The Lease vouches for the
 // report, so it is renewed only while the hub has the latest.
@@ -129,6 +133,9 @@ func (a *answer) run(ctx context.Context) {
 	var sent letter
 	// renewal is when the Lease is due, and pause when the next try is after a failure.
 	var renewal, pause time.Time
+	// An idle agent allocates too little for the collector to give back what its last work took.
+	idle := time.AfterFunc(idleAfter, debug.FreeOSMemory)
+	defer idle.Stop()
 	for failure := (recurring{what: "Cannot answer the hub"}); a.await(ctx, renewal, pause); {
 		next, work := a.compose()
 		if next.assignment == "" {
@@ -138,6 +145,7 @@ func (a *answer) run(ctx context.Context) {
 		var err error
 		if next != sent {
 			sent, err = next, a.hub.report(ctx, next.text)
+			idle.Reset(idleAfter)
 		}
 		if err == nil && !time.Now().Before(renewal) {
 			renewal, err = time.Now().Add(work.Intervals.Probe), a.hub.renew(ctx, work)

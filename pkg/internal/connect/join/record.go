@@ -56,6 +56,9 @@ func (m Membership) record(ctx context.Context) (record, error) {
 	}
 	if i := slices.IndexFunc(clusters, func(c v1alpha1.ManagedCluster) bool { return c.Name == m.Name }); i >= 0 {
 		r.cluster = &clusters[i]
+		if profile := r.cluster.Spec.ProfileRef.Name; profile != "" {
+			return r, fmt.Errorf("ManagedCluster %s comes from ClusterProfile %s, and is left alone; join under another name", m.Name, profile)
+		}
 		if ref := r.cluster.Spec.SecretRef; !r.cluster.Spec.Agent && (ref.Name != m.Name || ref.Namespace != "" && ref.Namespace != m.Namespace) {
 			return r, fmt.Errorf("ManagedCluster %s uses Secret %s, which is not the one that join makes in namespace %s; it is left alone",
 				m.Name, strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/"), m.Namespace)

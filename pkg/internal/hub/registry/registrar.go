@@ -103,15 +103,16 @@ func (r *Registrar) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 		// It has come to do without its Secret, and has to outlast it.
 		annotate(cluster, annotationHolder)
 		annotate(cluster, annotationTool)
+		claimants = nil // While it changes its kind, its own Secret would count as a rival.
 	} else if i := slices.IndexFunc(claimants, func(c claimant) bool { return c.ref == holder }); i >= 0 {
 		if err := r.mirror(ctx, cluster, claimants[i]); err != nil {
 			return ctrl.Result{}, err
 		}
 	} else if r.mayRead(holder) {
 		// The server has said that the holder is gone or claims the name no more.
-		// The member itself is left as it is.
+		// The member itself is left as it is. The lock spares one that has just got an agent.
 		ctrl.LoggerFrom(ctx).Info("Deregistering the cluster")
-		return queue.AfterWrite(ctrl.Result{}, r.Client.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID}))
+		return queue.AfterWrite(ctrl.Result{}, r.Client.Delete(ctx, cluster, client.Preconditions{UID: &cluster.UID, ResourceVersion: &cluster.ResourceVersion}))
 	}
 	return queue.AfterWrite(ctrl.Result{}, r.update(ctx, before, cluster, claimants))
 }
