@@ -188,7 +188,13 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	}
 	repairs := func() {
 		j.drift(crd)
-		j.eventually(j.has(crd), j.in(s, v1alpha1.StateSynced))
+		j.eventually(j.has(crd), j.in(s, v1alpha1.StateSynced), func() error {
+			// A second write takes this mark off.
+			if mark := j.server.GetCRD(t, crd.Name).Annotations["crdfleet.io/unfinished"]; mark != "" {
+				return errors.New("the repair is still " + mark)
+			}
+			return nil
+		})
 	}
 
 	j.joinWithAgent()
@@ -197,7 +203,6 @@ func TestJoiningAgainChangesAMembersKindAndWritesNoCRD(t *testing.T) {
 	j.eventuallyWhile(kept(true), j.leaseHeld(), j.connected(), s.ready())
 	j.consistently(kept(true))
 	repairs()
-	j.eventually(j.announced(j.name, "DriftRepaired")) // That pass has ended.
 	since = time.Now()
 
 	j.run("", "join")
