@@ -34,7 +34,7 @@ func (j *joiner) command(refusal, command string, flags ...string) harness.Resul
 	return result
 }
 
-func (j *joiner) joinWithAgent(flags ...string) harness.Result {
+func (j *joiner) joinWithAgent(flags ...string) {
 	j.t.Helper()
 	j.t.Cleanup(func() { must(j.t, client.IgnoreNotFound(j.cluster.Client.Delete(context.Background(), j.object()))) })
 	return j.command("", "join", append([]string{"--member-context=member", "--agent", "--image=crdfleet:test"}, flags...)...)
