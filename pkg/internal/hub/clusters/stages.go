@@ -7,6 +7,9 @@ import (
 	"github.com/crdfleet/crdfleet/pkg/apis/v1alpha1"
 )
 
+// An agent may report any stage of any CRD, so a journey takes only so many, of that length.
+const maxArrivals, maxArrivalSize = 8192, 300
+
 // stageLog remembers the stages that CRDs have reached, so that each is announced once
 // for a revision, however often a CRD is checked again or goes back a stage.
 type stageLog struct {
@@ -51,7 +54,7 @@ func (l *stageLog) reach(cluster, set, crd, stage string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	reached := l.byCluster[cluster][set].reached
-	if stage == "" || reached == nil || reached[arrival{crd, stage}] {
+	if stage == "" || reached == nil || reached[arrival{crd, stage}] || len(reached) >= maxArrivals || len(crd)+len(stage) > maxArrivalSize {
 		return false
 	}
 	reached[arrival{crd, stage}] = true
