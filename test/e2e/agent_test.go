@@ -148,6 +148,22 @@ func TestAnAgentThatIsCutOffIsUnknownAndGoesOnRepairing(t *testing.T) {
 	f.eventually(s.ready(), o.has(next), o.deleted(first.Name), f.announced(o.name, "DriftRepaired"))
 }
 
+func TestAnAgentDoesNotTakeAGatewaysNotFoundForItsDismissal(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, sharedHub(t))
+	o, widget := f.outpost(), f.widget()
+	s := f.publish(widget)
+	f.eventually(s.ready(), o.keeps(2))
+
+	// So answers an ingress or a tunnel that has lost its way to the hub.
+	o.uplink.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
+	o.agent.Kill()
+	o.drift(widget)
+	o.start()
+	f.eventuallyWhile(o.keeps(2), o.has(widget))
+	o.uplink.Intercept(nil)
+}
+
 // quietFor holds if for that long the agent sends the hub only renewals, and its member no write.
 func (o *outpost) quietFor(period time.Duration) check {
 	return func() error {

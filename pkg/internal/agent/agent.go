@@ -98,7 +98,8 @@ func run(ctx context.Context, opts Options) error {
 // on, or else that which was kept on the member.
 func (a *agent) refresh(ctx context.Context) error {
 	assignment, err := a.hub.assignment(ctx)
-	if apierrors.IsNotFound(err) {
+	// A 404 that is not the API server's own comes from a gateway that has lost the hub.
+	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
 		a.stopWorker()
 		return a.kept.discard(ctx)
 	}
