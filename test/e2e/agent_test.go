@@ -204,6 +204,7 @@ func TestAMemberChangesItsKindWithNoCRDWritten(t *testing.T) {
 
 	f.patch(m.object(), `{"spec":{"agent":false,"secretRef":{"name":"`+m.name+`"}}}`)
 	f.eventually(o.keeps(0), m.connected(), m.watches(1), s.ready())
+	f.consistently(m.watches(1)) // It is the hub's: the agent has let go of the member.
 	f.now(f.none(m.server, harness.Filter{User: m.user.Name, Resource: "customresourcedefinitions", Verbs: harness.Writes, DryRun: new(false), Since: unchanged}))
 	if now := m.server.GetCRD(t, widget.Name).ResourceVersion; now != version {
 		t.Error("the CRD was written")

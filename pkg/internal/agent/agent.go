@@ -41,11 +41,14 @@ type agent struct {
 	hub    *hubLink
 	kept   *keep
 	answer *answer
+	census *census
 
 	// text is the work in hand, and fleet has its one worker. Both are zero while there is none.
 	text      string
 	fleet     *fleet.Fleet
 	intervals fleet.Intervals
+	// stopCensus ends the one that runs beside the worker, and waits for it.
+	stopCensus func()
 }
 
 // Run works until ctx ends. Neither cluster has to be up when it begins.
@@ -69,7 +72,7 @@ func run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("making a client for the member: %w", err)
 	}
-	a := &agent{Options: opts, hub: hub, kept: kept, answer: newAnswer(hub)}
+	a := &agent{Options: opts, hub: hub, kept: kept, answer: newAnswer(hub), census: census}
 	defer a.stopWorker()
 
 	changed := make(chan struct{}, 1)
@@ -77,7 +80,6 @@ func run(ctx context.Context, opts Options) error {
 	defer helpers.Wait()
 	helpers.Go(func() { hub.follow(ctx, func() { signal(changed) }) })
 	helpers.Go(func() { a.answer.run(ctx) })
-	helpers.Go(func() { census.run(ctx, a.answer.setInventory) })
 
 	for failure := (recurring{what: "Cannot take up the assignment"}); ; {
 		var retry <-chan time.Time
@@ -156,6 +158,7 @@ func (a *agent) startWorker(ctx context.Context, work wire.Work) {
 		a.stopWorker()
 		a.fleet, a.intervals = fleet.New(ctx, work.Intervals, a.answer), work.Intervals
 		a.fleet.Connect(a.Cluster, fleet.Target{Config: a.Member})
+		a.stopCensus = a.census.start(ctx, a.answer.setInventory)
 	}
 	a.answer.follow(a.fleet, work)
 }
@@ -164,6 +167,8 @@ func (a *agent) stopWorker() {
 	if a.fleet != nil {
 		a.answer.follow(nil, wire.Work{})
 		a.fleet.Stop()
+		a.stopCensus()
+		a.answer.setInventory(nil)
 	}
 	a.fleet, a.text = nil, ""
 }

@@ -56,9 +56,21 @@ func newCensus(cfg *rest.Config) (*census, error) {
 		return nil, err
 	}
 	return &census{
-		crds: typed.CustomResourceDefinitions(), changed: make(chan struct{}, 1),
+		crds:     typed.CustomResourceDefinitions(),
 		metadata: partial.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
 	}, nil
+}
+
+// start runs the census afresh. The last run has to have been stopped.
+func (c *census) start(ctx context.Context, tell func(json.RawMessage)) (stop func()) {
+	c.changed, c.versions = make(chan struct{}, 1), nil
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { c.run(ctx, tell) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // run calls tell with each new summary, until ctx ends.
