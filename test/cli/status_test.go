@@ -73,7 +73,7 @@ func TestInstallIsRepeatableAndAcceptsTheExampleSets(t *testing.T) {
 	if set := server.GetCRD(t, "crdsets.crdfleet.io").Labels[v1alpha1.LabelSet]; set != "crdfleet" {
 		t.Errorf("the hub's CRDs belong to the set %q", set)
 	}
-	wantOutline(t, run(t, 0, "install", "--crds-only", "-o", "json", "--kubeconfig", server.KubeconfigFile), "default Synced none none")
+	wantOutline(t, run(t, 0, "install", "--crds-only", "-o", "json", "--kubeconfig", server.KubeconfigFile), "default Synced none none none")
 
 	files, err := filepath.Glob(example(t, "crdsets/*.yaml"))
 	if err != nil || len(files) == 0 {

@@ -37,7 +37,7 @@ func (j *joiner) command(refusal, command string, flags ...string) harness.Resul
 func (j *joiner) joinWithAgent(flags ...string) {
 	j.t.Helper()
 	j.t.Cleanup(func() { must(j.t, client.IgnoreNotFound(j.cluster.Client.Delete(context.Background(), j.object()))) })
-	return j.command("", "join", append([]string{"--member-context=member", "--agent", "--image=crdfleet:test"}, flags...)...)
+	j.command("", "join", append([]string{"--member-context=member", "--agent", "--image=crdfleet:test"}, flags...)...)
 }
 
 func (j *joiner) agentMeta(prefix string) metav1.ObjectMeta {
