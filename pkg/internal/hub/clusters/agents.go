@@ -32,6 +32,7 @@ func (r *Controller) reconcileAgent(ctx context.Context, cluster *v1alpha1.Manag
 	if err != nil {
 		return err
 	}
+	r.agentDuties.Store(cluster.Name, duties)
 	work := wire.Work{Namespace: r.Namespace, Intervals: r.Intervals, Record: recordOf(&cluster.Status, cluster.Status.ClusterID)}
 	for _, d := range r.assigned(duties, &cluster.Status) {
 		work.Sets = append(work.Sets, wire.NewSet(d.Assignment, d.uid))
@@ -79,6 +80,7 @@ func (r *Controller) assign(ctx context.Context, cluster *v1alpha1.ManagedCluste
 
 // dismissAgent deletes a name's Assignment, if it has one. That stops its agent.
 func (r *Controller) dismissAgent(ctx context.Context, name string) error {
+	r.agentDuties.Delete(name)
 	assignment := &v1alpha1.Assignment{}
 	err := r.Client.Get(ctx, client.ObjectKey{Name: name}, assignment)
 	if err == nil {

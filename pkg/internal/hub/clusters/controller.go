@@ -61,6 +61,9 @@ type Controller struct {
 	stages      stageLog
 	queue       queue.Trigger
 	restoreOnce sync.Once
+	// agentDuties keeps agents' revisions in memory, as a worker does its own. The store
+	// would otherwise read them again for each report.
+	agentDuties sync.Map
 }
 
 // SetUp adds the controller to a manager. Its workers end with ctx, or with the manager.
@@ -208,6 +211,7 @@ func (r *Controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 // stopped does the default one step in, to say so.
 func (r *Controller) leaveToShard(ctx context.Context, cluster *v1alpha1.ManagedCluster, shard string) error {
 	r.fleet.Yield(cluster.Name, cached.HeldBy(cluster))
+	r.agentDuties.Delete(cluster.Name)
 	r.stages.forget(cluster.Name)
 	r.credentials.expire(cluster.Name)
 	r.Metrics.CredentialsRead(cluster.Name, metrics.Credentials{})
