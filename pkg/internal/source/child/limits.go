@@ -46,7 +46,10 @@ func Step() (done func()) {
 func confine(memory int64) {
 	debug.SetMemoryLimit(memory / 4 * 3) // so that garbage does not count
 	debug.SetGCPercent(200)
-	limitAddressSpace(memory)
+	// Go reserves its heap in arenas of 64 MiB, begins at a random place in the first, and
+	// may reserve one more to align the next. Threads' stacks count too.
+	const unused = 192 << 20
+	limitAddressSpace(memory + unused)
 	go func() {
 		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 		for range time.Tick(10 * time.Millisecond) {
