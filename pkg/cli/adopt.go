@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -30,26 +31,20 @@ rights; --context then names the hub.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return run.adopt(cmd) },
 	}
 	run.files.addTo(cmd)
-	run.contexts.addManyTo(cmd)
-	run.members.addTo(cmd)
-	run.output.addTo(cmd)
-	run.timeout.addTo(cmd, migrationTimeout)
+	run.fleet.addTo(cmd, migrationTimeout)
 	cmd.Flags().StringVar(&run.options.Set, "set", "", "name of the set that gets the CRDs")
 	cmd.Flags().BoolVar(&run.options.DryRun, "dry-run", false, "show each change, and make none")
 	return cmd
 }
 
 type adoptRun struct {
-	files    fileFlags
-	contexts contextFlags
-	members  memberFlags
-	output   outputFlag
-	timeout  timeoutFlag
-	options  adopt.Options
+	files   fileFlags
+	fleet   fleetFlags
+	options adopt.Options
 }
 
 func (r *adoptRun) adopt(cmd *cobra.Command) error {
-	if err := r.members.validate(cmd); err != nil {
+	if err := r.fleet.members.validate(cmd); err != nil {
 		return err
 	}
 	if r.options.Set == "" {
@@ -63,26 +58,16 @@ func (r *adoptRun) adopt(cmd *cobra.Command) error {
 		return err
 	}
 	r.options.Bundle = content.Bundle
-	ctx, cancel, err := r.timeout.start(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer cancel()
-	chosen, err := r.members.or(ctx, cmd, &r.contexts)
-	if err != nil {
-		return err
-	}
-	result := report.Adoption{Set: r.options.Set, DryRun: r.options.DryRun, LeftOut: chosen.leftOut}
-	result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.AdoptedCluster {
-		var adopted adopt.Result
-		cfg, err := target.Config()
-		if err == nil {
-			adopted, err = adopt.Run(ctx, cfg, r.options)
-		}
-		return report.NewAdoptedCluster(target.Name, adopted, err)
+	return r.fleet.run(cmd, func(ctx context.Context, chosen reach) fleetReport {
+		result := report.Adoption{Set: r.options.Set, DryRun: r.options.DryRun, LeftOut: chosen.leftOut}
+		result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.AdoptedCluster {
+			var adopted adopt.Result
+			cfg, err := target.Config()
+			if err == nil {
+				adopted, err = adopt.Run(ctx, cfg, r.options)
+			}
+			return report.NewAdoptedCluster(target.Name, adopted, err)
+		})
+		return result
 	})
-	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
-		return err
-	}
-	return result.Err()
 }

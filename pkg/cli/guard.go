@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -27,10 +28,7 @@ clusters, with the credentials in their Secrets; --context then names the hub.`,
 		Args: cobra.NoArgs,
 		RunE: run.guard,
 	}
-	run.contexts.addManyTo(cmd)
-	run.members.addTo(cmd)
-	run.output.addTo(cmd)
-	run.timeout.addTo(cmd, shortTimeout)
+	run.fleet.addTo(cmd, shortTimeout)
 	cmd.Flags().BoolVar(&run.remove, "remove", false, "take the guard off")
 	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "print the YAML, and contact no cluster")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "remove")
@@ -39,43 +37,30 @@ clusters, with the credentials in their Secrets; --context then names the hub.`,
 }
 
 type guardRun struct {
-	contexts       contextFlags
-	members        memberFlags
-	output         outputFlag
-	timeout        timeoutFlag
+	fleet          fleetFlags
 	remove, dryRun bool
 }
 
 func (r *guardRun) guard(cmd *cobra.Command, _ []string) error {
-	if err := r.members.validate(cmd); err != nil {
+	if err := r.fleet.members.validate(cmd); err != nil {
 		return err
 	}
 	if r.dryRun {
 		_, err := io.WriteString(cmd.OutOrStdout(), guard.Manifest)
 		return err
 	}
-	ctx, cancel, err := r.timeout.start(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer cancel()
-	chosen, err := r.members.or(ctx, cmd, &r.contexts)
-	if err != nil {
-		return err
-	}
-	change := guard.Install
-	if r.remove {
-		change = guard.Remove
-	}
-	result := report.Guarding{LeftOut: chosen.leftOut, Clusters: contexts.Each(chosen.targets, func(target contexts.Target) report.GuardedCluster {
-		cfg, err := target.Config()
-		if err == nil {
-			err = change(ctx, cfg)
+	return r.fleet.run(cmd, func(ctx context.Context, chosen reach) fleetReport {
+		change := guard.Install
+		if r.remove {
+			change = guard.Remove
 		}
-		return report.NewGuardedCluster(target.Name, !r.remove, err)
-	})}
-	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
-		return err
-	}
-	return result.Err()
+		result := report.Guarding{LeftOut: chosen.leftOut, Clusters: contexts.Each(chosen.targets, func(target contexts.Target) report.GuardedCluster {
+			cfg, err := target.Config()
+			if err == nil {
+				err = change(ctx, cfg)
+			}
+			return report.NewGuardedCluster(target.Name, !r.remove, err)
+		})}
+		return result
+	})
 }

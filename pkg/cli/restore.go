@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/crdfleet/crdfleet/pkg/crdsync"
@@ -25,48 +27,32 @@ Secrets it reads with your own rights; --context then names the hub.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              run.restore,
 	}
-	run.contexts.addManyTo(cmd)
-	run.members.addTo(cmd)
-	run.output.addTo(cmd)
-	run.timeout.addTo(cmd, migrationTimeout)
+	run.fleet.addTo(cmd, migrationTimeout)
 	cmd.Flags().BoolVar(&run.options.DryRun, "dry-run", false, "count the values, and write nothing")
 	cmd.Flags().BoolVar(&run.options.Discard, "discard", false, "remove the annotations, and with them the way back")
 	return cmd
 }
 
 type restoreRun struct {
-	contexts contextFlags
-	members  memberFlags
-	output   outputFlag
-	timeout  timeoutFlag
-	options  crdsync.RestoreOptions
+	fleet   fleetFlags
+	options crdsync.RestoreOptions
 }
 
 func (r *restoreRun) restore(cmd *cobra.Command, crds []string) error {
-	if err := r.members.validate(cmd); err != nil {
+	if err := r.fleet.members.validate(cmd); err != nil {
 		return err
 	}
-	ctx, cancel, err := r.timeout.start(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer cancel()
-	chosen, err := r.members.or(ctx, cmd, &r.contexts)
-	if err != nil {
-		return err
-	}
-	r.options.CRDs = crds
-	result := report.Restoration{DryRun: r.options.DryRun, Discard: r.options.Discard, LeftOut: chosen.leftOut}
-	result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.RestoredCluster {
-		var restored []crdsync.Restored
-		cfg, err := target.Config()
-		if err == nil {
-			restored, err = crdsync.Restore(ctx, cfg, r.options)
-		}
-		return report.NewRestoredCluster(target.Name, restored, err)
+	return r.fleet.run(cmd, func(ctx context.Context, chosen reach) fleetReport {
+		r.options.CRDs = crds
+		result := report.Restoration{DryRun: r.options.DryRun, Discard: r.options.Discard, LeftOut: chosen.leftOut}
+		result.Clusters = contexts.Each(chosen.targets, func(target contexts.Target) report.RestoredCluster {
+			var restored []crdsync.Restored
+			cfg, err := target.Config()
+			if err == nil {
+				restored, err = crdsync.Restore(ctx, cfg, r.options)
+			}
+			return report.NewRestoredCluster(target.Name, restored, err)
+		})
+		return result
 	})
-	if err := r.output.print(cmd.OutOrStdout(), result); err != nil {
-		return err
-	}
-	return result.Err()
 }
